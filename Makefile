@@ -1,0 +1,44 @@
+EXTENSION = schema_registry
+EXTVERSION = 0.1.0
+
+# Each area may use only those before it.  Their SQL is joined in this order.
+AREAS = base type value schema codec frame compat registry decode validate encode load
+
+SOURCES = src/schema_registry.c $(sort $(wildcard src/*/*.c src/*/*/*.c))
+SQL_PIECES = src/schema_registry.sql \
+	$(foreach area,$(AREAS),$(sort $(wildcard src/$(area)/*.sql)))
+
+MODULE_big = schema_registry
+OBJS = $(SOURCES:.c=.o)
+DATA_built = $(EXTENSION)--$(EXTVERSION).sql
+EXTRA_CLEAN = $(OBJS:.o=.d) build/generated
+
+REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8 --no-locale
+
+LIBRARIES = libcurl jansson libprotobuf-c libpcre2-8 zlib
+PG_CPPFLAGS = -Isrc -Ibuild/generated $(shell pkg-config --cflags $(LIBRARIES))
+PG_CFLAGS = -MMD -MP -fvisibility=hidden
+SHLIB_LINK = $(shell pkg-config --libs $(LIBRARIES)) -lm
+
+# Nothing here gains from being inlined by the JIT.
+override with_llvm = no
+
+include src/schema/proto.mk
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+-include $(PGXS)
+
+# From version 16 on, PostgreSQL's headers export the entry points themselves.
+ifeq ($(MAJORVERSION),15)
+override CPPFLAGS += '-DPGDLLEXPORT=__attribute__((visibility("default")))'
+endif
+
+.DEFAULT_GOAL := all
+
+$(DATA_built): $(SQL_PIECES)
+	cat $^ > $@
+
+-include $(OBJS:.o=.d)
+include test/tasks.mk

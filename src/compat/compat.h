@@ -1,0 +1,35 @@
+/*
+ * compat.h
+ *		Whether one schema can follow another, and where it cannot.
+ */
+#ifndef SR_COMPAT_H
+#define SR_COMPAT_H
+
+#include "compat/mode.h"
+#include "schema/schema.h"
+
+typedef enum SrRules
+{
+	SR_RULES_CONFLUENT,
+	SR_RULES_GLUE
+} SrRules;
+
+extern const SrKeyword sr_rules_keywords[];
+
+/* One break */
+typedef struct SrIssue
+{
+	const char *path;
+	const char *kind;	 /* such as "TYPE_MISMATCH" */
+	const char *message; /* says how to mend it */
+} SrIssue;
+
+/*
+ * The SrIssues of one pair, in the directions that the mode asks for.  Which
+ * versions an _ALL mode covers is up to the caller.
+ */
+extern List *SrCompatibilityIssues(const SrSchema *new_schema,
+								   const SrSchema *old_schema, SrMode mode,
+								   SrRules rules);
+
+#endif

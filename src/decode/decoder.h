@@ -1,0 +1,76 @@
+/*
+ * decoder.h
+ *		Payloads to values: frame, schema, plan, value.
+ *
+ * A decoder keeps a plan for each writer type that it meets.  It lives in the
+ * memory context that was current at its creation, and allocates results and
+ * errors in the one that is current at each call.
+ *
+ * Payloads and headers must be detoasted, though they may be packed.  The
+ * header may be NULL.  A bad row gives false and an error value.  An outage,
+ * and an error from a column type's input function or domain, are raised.
+ */
+#ifndef SR_DECODER_H
+#define SR_DECODER_H
+
+#include "utils/jsonb.h"
+
+#include "codec/reader.h"
+#include "decode/options.h"
+#include "value/row.h"
+
+/* What wrote a payload */
+typedef struct SrWriter
+{
+	SrSchemaKey key;
+	const SrSchema *schema;
+	const SrType *type; /* the schema's root, or the Protobuf message */
+	const char *name;	/* for messages, such as "schema id 7" */
+} SrWriter;
+
+typedef struct SrDecoder SrDecoder;
+
+/* Everything that the members point to must outlive the decoder. */
+typedef struct SrDecoderSpec
+{
+	const SrDecodeOptions *options; /* NULL to follow the settings */
+
+	/* For SrDecodeRow; see SrRowPlanCreate */
+	TupleDesc desc;
+	const SrColumnSource *sources;
+
+	/*
+	 * If set, is called before a writer's first row, and again if its plan was
+	 * dropped since.  It may raise an error.
+	 */
+	void (*check_writer)(const SrWriter *writer, void *arg);
+
+	/*
+	 * If set, makes the reader in place of the format's own, in the plan's
+	 * memory context.  Not for use with desc.
+	 */
+	SrReader *(*create_reader)(const SrWriter *writer, void *arg,
+							   SrError *error);
+	void *arg;
+} SrDecoderSpec;
+
+extern SrDecoder *SrDecoderCreate(const SrDecoderSpec *spec);
+
+/* Looks at the frame only.  The result is valid until the next call. */
+extern const SrWriter *SrDecodeWriter(SrDecoder *decoder, const bytea *payload,
+									  const bytea *header, SrError *error);
+
+/* For a decoder without desc.  Returns NULL for a bad row. */
+extern Jsonb *SrDecodeJsonb(SrDecoder *decoder, const bytea *payload,
+							const bytea *header, SrError *error);
+
+/* For a decoder with desc.  base may be NULL; see SrRowPlanFill. */
+extern bool SrDecodeRow(SrDecoder *decoder, const bytea *payload,
+						const bytea *header, const SrRow *base, SrRow *row,
+						SrError *error);
+
+/* The format's own reader */
+extern SrReader *SrReaderCreate(const SrSchema *schema, const SrType *type,
+								const SrWant *want, SrError *error);
+
+#endif

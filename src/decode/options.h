@@ -1,0 +1,36 @@
+/*
+ * options.h
+ *		The choices that depend on the topic: from settings or from arguments.
+ */
+#ifndef SR_OPTIONS_H
+#define SR_OPTIONS_H
+
+#include "compat/mode.h"
+#include "frame/frame.h"
+
+typedef enum SrInvalidText
+{
+	SR_INVALID_TEXT_ERROR,
+	SR_INVALID_TEXT_REPLACE
+} SrInvalidText;
+
+typedef struct SrDecodeOptions
+{
+	char *subject;		   /* NULL or empty for none */
+	int min_compatibility; /* an SrMode */
+	char *message_type;	   /* NULL or empty to follow the frame */
+	int protobuf_index;	   /* an SrIndexStyle */
+	int id_bytes;		   /* 4 or 8 */
+	int invalid_text;	   /* an SrInvalidText */
+} SrDecodeOptions;
+
+extern SrDecodeOptions sr_decode_settings;
+extern const SrDecodeOptions sr_default_decode_options;
+
+extern const SrKeyword sr_protobuf_index_keywords[];
+extern const SrKeyword sr_id_bytes_keywords[];
+extern const SrKeyword sr_invalid_text_keywords[];
+
+extern void SrDecodeOptionsInit(void);
+
+#endif

@@ -1,0 +1,206 @@
+/*
+ * frame.c
+ *		Splitting a payload into schema key, message index and body.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "port/pg_bswap.h"
+#include "utils/fmgrprotos.h"
+
+#include "base/postgres_version.h"
+#include "base/varint.h"
+#include "frame/frame.h"
+
+/* How much of an unknown payload is looked at to guess what it is */
+#define SAMPLE_LENGTH 64
+
+static const char *
+GuessContent(const uint8 *data, Size length)
+{
+	char sample[SAMPLE_LENGTH + 1] = {0};
+	const char *text;
+
+	length = Min(length, SAMPLE_LENGTH);
+	memcpy(sample, data, length);
+	text = sample + strspn(sample, " \t\r\n");
+
+	if (strncmp(sample, "Obj\x01", 4) == 0)
+		return "The payload looks like an Avro container file, not a single message.";
+	if (*text == '{' || *text == '[' || *text == '"')
+		return "The payload looks like plain JSON. Use convert_from(payload, 'UTF8')::jsonb.";
+	if (strncmp(sample, "\\x", 2) == 0 ||
+		(sample[0] == '0' &&
+		 strspn(sample, "0123456789abcdefABCDEFx\r\n") == length))
+		return "The payload looks like hex text. Convert its digits with decode(..., 'hex').";
+	/* Every frame's first six bits are zero, which base64 spells "A". */
+	if (sample[0] == 'A' &&
+		strspn(sample, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+					   "0123456789+/=\r\n") == length)
+		return "The payload looks like base64 text. Use decode(convert_from(payload, 'UTF8'), 'base64').";
+	return "For a body without a frame, pass the Kafka header that holds its id, or use sr_decode_with().";
+}
+
+static int64
+ReadId(const uint8 *data, int id_bytes)
+{
+	uint32 narrow;
+	uint64 wide;
+
+	if (id_bytes == sizeof(narrow))
+	{
+		memcpy(&narrow, data, sizeof(narrow));
+		return (int32) pg_ntoh32(narrow);
+	}
+	memcpy(&wide, data, sizeof(wide));
+	return (int64) pg_ntoh64(wide);
+}
+
+/* Read the key that starts a payload or a header.  Returns its length, or 0. */
+static int
+ParseKey(SrFrame *frame, const bytea *source, const char *source_name,
+		 int id_bytes, SrError *error)
+{
+	const uint8 *data = (const uint8 *) VARDATA_ANY(source);
+	int available = (int) VARSIZE_ANY_EXHDR(source);
+	int length;
+
+	if (available == 0)
+		return SrFail(error, SR_ERRCODE_MALFORMED, "%s is empty", source_name);
+
+	if (data[0] == SR_FRAME_CONFLUENT_ID)
+		length = 1 + id_bytes;
+	else if (data[0] == SR_FRAME_CONFLUENT_GUID)
+		length = 1 + UUID_LEN;
+	else if (data[0] == SR_FRAME_GLUE)
+		length = 2 + UUID_LEN;
+	else
+	{
+		SrFail(error, SR_ERRCODE_MALFORMED,
+			   "%s starts with byte 0x%02x, which begins no known frame",
+			   source_name, data[0]);
+		return SrErrorHint(error, GuessContent(data, available));
+	}
+	if (available < length)
+		return SrFail(error, SR_ERRCODE_MALFORMED,
+					  "%s ends after %d of the %d bytes that name its schema",
+					  source_name, available, length);
+
+	frame->key = (SrSchemaKey){.kind = data[0]};
+	if (data[0] == SR_FRAME_CONFLUENT_ID)
+		frame->key.id = ReadId(data + 1, id_bytes);
+	else
+		memcpy(frame->key.uuid.data, data + length - UUID_LEN, UUID_LEN);
+
+	frame->compressed = data[0] == SR_FRAME_GLUE && data[1] != SR_GLUE_PLAIN;
+	if (frame->compressed && data[1] != SR_GLUE_ZLIB)
+		return SrFail(error, SR_ERRCODE_MALFORMED,
+					  "Glue frame has unknown compression 0x%02x", data[1]);
+	return length;
+}
+
+bool
+SrFrameParse(SrFrame *frame, const bytea *payload, const bytea *header,
+			 int id_bytes, SrError *error)
+{
+	int key_length = ParseKey(frame, header ? header : payload,
+							  header ? "header" : "payload", id_bytes, error);
+
+	if (key_length == 0)
+		return SrErrorAt(error, 0);
+
+	frame->origin = (const uint8 *) VARDATA_ANY(payload);
+	frame->end = frame->origin + VARSIZE_ANY_EXHDR(payload);
+	if (header == NULL)
+	{
+		frame->body = frame->origin + key_length;
+		frame->header_rest = frame->header_end = NULL;
+	}
+	else
+	{
+		const uint8 *start = (const uint8 *) VARDATA_ANY(header);
+
+		frame->body = frame->origin;
+		frame->header_rest = start + key_length;
+		frame->header_end = start + VARSIZE_ANY_EXHDR(header);
+	}
+	return true;
+}
+
+static bool
+ReadIndexNumber(const uint8 **at, const uint8 *end, SrIndexStyle style,
+				int32 *number)
+{
+	uint64 stored;
+	const uint8 *next = SrReadVarint(*at, end, &stored);
+
+	if (next == NULL)
+		return false;
+	if (style == SR_INDEX_ZIGZAG)
+		stored = (uint64) SrZigzagDecode(stored);
+	if (stored > PG_INT32_MAX)
+		return false;
+	*number = (int32) stored;
+	*at = next;
+	return true;
+}
+
+static bool
+ReadIndexPath(const uint8 **at, const uint8 *end, SrIndexStyle style,
+			  SrMessageIndex *index)
+{
+	int32 count;
+
+	if (!ReadIndexNumber(at, end, style, &count) ||
+		count > SR_MAX_MESSAGE_INDEXES)
+		return false;
+
+	/* An empty path is short for the first message. */
+	index->count = Max(count, 1);
+	for (int i = 0; i < count; i++)
+	{
+		if (!ReadIndexNumber(at, end, style, &index->indexes[i]))
+			return false;
+	}
+	return true;
+}
+
+bool
+SrFrameReadIndex(SrFrame *frame, SrIndexStyle style, SrMessageIndex *index,
+				 SrError *error)
+{
+	const uint8 *start = frame->body;
+	bool valid;
+
+	index->count = 1;
+	index->indexes[0] = 0;
+	if (frame->key.kind == SR_FRAME_GLUE)
+		valid = ReadIndexNumber(&frame->body, frame->end, SR_INDEX_UNSIGNED,
+								&index->indexes[0]);
+	else if (style == SR_INDEX_NONE)
+		valid = true;
+	else if (frame->header_rest != NULL)
+		valid =
+			ReadIndexPath(&frame->header_rest, frame->header_end, style, index);
+	else
+		valid = ReadIndexPath(&frame->body, frame->end, style, index);
+	if (valid)
+		return true;
+
+	SrFail(error, SR_ERRCODE_MALFORMED, "invalid Protobuf message index");
+	if (frame->key.kind != SR_FRAME_GLUE)
+		SrErrorHint(error, SR_INDEX_HINT);
+	return SrErrorAt(error, start - frame->origin);
+}
+
+char *
+SrSchemaKeyName(const SrSchemaKey *key)
+{
+	if (key->kind == SR_FRAME_CONFLUENT_ID)
+		return psprintf("schema id %lld", (long long) key->id);
+	return psprintf(
+		"%s %s",
+		key->kind == SR_FRAME_GLUE ? "Glue schema version" : "schema GUID",
+		DatumGetCString(
+			DirectFunctionCall1(uuid_out, PointerGetDatum(&key->uuid))));
+}

@@ -1,0 +1,81 @@
+/*
+ * frame.h
+ *		Splitting a payload into schema key, message index and body.
+ */
+#ifndef SR_FRAME_H
+#define SR_FRAME_H
+
+#include "utils/uuid.h"
+
+#include "base/error.h"
+#include "base/limits.h"
+
+/* The values are the frames' first bytes. */
+typedef enum SrFrameKind
+{
+	SR_FRAME_CONFLUENT_ID = 0,
+	SR_FRAME_CONFLUENT_GUID = 1,
+	SR_FRAME_GLUE = 3
+} SrFrameKind;
+
+/* A Glue frame's second byte */
+#define SR_GLUE_PLAIN 0
+#define SR_GLUE_ZLIB 5
+
+/*
+ * What a frame calls its schema.  The member that the kind does not use is
+ * zero and there is no padding, so keys can be hashed and compared as bytes.
+ */
+typedef struct SrSchemaKey
+{
+	int64 kind; /* an SrFrameKind */
+	int64 id;
+	pg_uuid_t uuid;
+} SrSchemaKey;
+
+/* How a Confluent frame says which Protobuf message it holds */
+typedef enum SrIndexStyle
+{
+	SR_INDEX_ZIGZAG,
+	SR_INDEX_UNSIGNED,
+	SR_INDEX_NONE
+} SrIndexStyle;
+
+#define SR_MAX_MESSAGE_INDEXES 100
+#define SR_INDEX_HINT \
+	"If the producer writes unsigned message indexes or none, set protobuf_index."
+
+typedef struct SrMessageIndex
+{
+	int count; /* a Glue frame has one */
+	int32 indexes[SR_MAX_MESSAGE_INDEXES];
+} SrMessageIndex;
+
+typedef struct SrFrame
+{
+	SrSchemaKey key;
+	bool compressed;
+	const uint8 *origin; /* the payload, or the inflated body */
+	const uint8 *body;	 /* starts with the message index until that is read */
+	const uint8 *end;
+	const uint8 *header_rest; /* after the key in a Kafka header, or NULL */
+	const uint8 *header_end;
+} SrFrame;
+
+/* The header may be NULL.  Neither it nor the payload may be TOASTed. */
+extern bool SrFrameParse(SrFrame *frame, const bytea *payload,
+						 const bytea *header, int id_bytes, SrError *error);
+
+/* Replace a compressed body with a copy in the current memory context. */
+extern bool SrFrameInflate(SrFrame *frame, const SrLimits *limits,
+						   SrError *error);
+
+/* For Protobuf only: take the message index off the body or the header. */
+extern bool SrFrameReadIndex(SrFrame *frame, SrIndexStyle style,
+							 SrMessageIndex *index, SrError *error);
+
+/* For messages: "schema id 7", "schema GUID ..." or "Glue schema version ..."
+ */
+extern char *SrSchemaKeyName(const SrSchemaKey *key);
+
+#endif

@@ -1,0 +1,75 @@
+/*
+ * inflate.c
+ *		The zlib compression of Glue frames.
+ */
+#include "postgres.h"
+
+#include <zlib.h>
+
+#include "miscadmin.h"
+
+#include "frame/frame.h"
+
+/* How much is inflated between two checks for a cancel */
+#define SLICE_SIZE ((Size) 1024 * 1024)
+
+/* Setting a stream up costs more than a small body, so one is kept. */
+static z_stream *
+GetStream(void)
+{
+	static z_stream stream;
+
+	if ((stream.state != NULL ? inflateReset(&stream) : inflateInit(&stream)) !=
+		Z_OK)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY),
+				errmsg("could not initialize zlib"));
+	return &stream;
+}
+
+bool
+SrFrameInflate(SrFrame *frame, const SrLimits *limits, SrError *error)
+{
+	z_stream *stream = GetStream();
+	Size limit = (Size) limits->max_decoded_size * 1024;
+	Size capacity = Min((Size) (frame->end - frame->body) * 4 + 512, limit + 1);
+	uint8 *body = palloc(capacity);
+	int status = Z_OK;
+
+	stream->next_in = unconstify(uint8 *, frame->body);
+	stream->avail_in = frame->end - frame->body;
+	while (status == Z_OK && stream->total_out <= limit)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (stream->total_out == capacity)
+		{
+			capacity = Min(capacity * 2, limit + 1);
+			body = repalloc(body, capacity);
+		}
+		stream->next_out = body + stream->total_out;
+		stream->avail_out = Min(capacity - stream->total_out, SLICE_SIZE);
+		status = inflate(stream, Z_NO_FLUSH);
+	}
+
+	if (status == Z_MEM_ERROR)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+	if (stream->total_out > limit)
+	{
+		SrFail(error, SR_ERRCODE_LIMIT,
+			   "compressed body inflates to more than %d kB",
+			   limits->max_decoded_size);
+		SrErrorHint(error, "The limit is schema_registry.max_decoded_size.");
+	}
+	else if (status != Z_STREAM_END)
+		SrFail(error, SR_ERRCODE_MALFORMED, "could not inflate body: %s",
+			   stream->msg != NULL ? stream->msg : "stream is incomplete");
+	else if (stream->avail_in > 0)
+		SrFail(error, SR_ERRCODE_MALFORMED,
+			   "bytes are left over after the compressed body");
+	else
+	{
+		frame->origin = frame->body = body;
+		frame->end = body + stream->total_out;
+		return true;
+	}
+	return SrErrorAt(error, stream->next_in - frame->origin);
+}

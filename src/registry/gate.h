@@ -1,0 +1,16 @@
+/*
+ * gate.h
+ *		Refusing to decode under a subject whose mode is too weak.
+ */
+#ifndef SR_GATE_H
+#define SR_GATE_H
+
+#include "compat/mode.h"
+
+/*
+ * Raise an error unless the subject's mode ranks at least as high as the
+ * minimum.  The subject may be NULL or empty.  Verdicts are remembered.
+ */
+extern void SrGateCheck(const char *subject, SrMode minimum);
+
+#endif

@@ -1,0 +1,14 @@
+/*
+ * json_schema.c
+ *		Json schemas.
+ */
+#include "postgres.h"
+
+#include "schema/schema.h"
+
+bool
+SrJsonSchemaParse(SrSchema *schema, SrStrictness strictness, SrError *error)
+{
+	return SrFail(error, ERRCODE_FEATURE_NOT_SUPPORTED,
+				  "this format is not supported");
+}

@@ -1,0 +1,25 @@
+/*
+ * proto_schema.h
+ *		Finding a message in a Protobuf schema.
+ *
+ * Each lookup returns NULL, and an error value, if there is no such message.
+ */
+#ifndef SR_PROTO_SCHEMA_H
+#define SR_PROTO_SCHEMA_H
+
+#include "schema/schema.h"
+
+/* By full name, in the file or its imports */
+extern const SrType *SrProtoMessageByName(const SrSchema *schema,
+										  const char *name, SrError *error);
+
+/* By the index path of a Confluent frame */
+extern const SrType *SrProtoMessageByIndexes(const SrSchema *schema,
+											 const int32 *indexes, int count,
+											 SrError *error);
+
+/* By the index of a Glue frame */
+extern const SrType *SrProtoMessageByGlueIndex(const SrSchema *schema,
+											   uint32 index, SrError *error);
+
+#endif

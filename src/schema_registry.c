@@ -1,0 +1,28 @@
+/*
+ * schema_registry.c
+ *		Module initialization.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "utils/guc.h"
+
+#include "base/limits.h"
+#include "decode/options.h"
+#include "registry/remote.h"
+#include "registry/resolver.h"
+
+PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	SrLimitsInit();
+	SrRemoteInit();
+	SrResolverInit();
+	SrDecodeOptionsInit();
+
+	MarkGUCPrefixReserved("schema_registry");
+}

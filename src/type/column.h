@@ -1,0 +1,31 @@
+/*
+ * column.h
+ *		The column that stands for a field: its type and its name.
+ */
+#ifndef SR_COLUMN_H
+#define SR_COLUMN_H
+
+#include "type/type.h"
+
+/* The column of a schema that is not a record */
+#define SR_VALUE_COLUMN "value"
+
+extern void SrColumnType(const SrType *type, Oid *typid, int32 *typmod);
+
+/*
+ * The generated name for a path, which is a list of field names: in lower
+ * case, joined by underscores.  The name gets a suffix, computed from the path
+ * alone, if the caller says that it collides or if it would not be legal.
+ * So it finds its field again whatever other fields a version has.
+ */
+extern char *SrColumnName(List *path, bool collides);
+
+/*
+ * Find the field for each of the names; a NULL name is passed over.  Sets
+ * paths[i] to a list of field names, or to NIL if no field matches.  Raises an
+ * error if a name could mean either of two fields.
+ */
+extern void SrMatchColumns(const SrType *record, int count,
+						   const char *const *names, List **paths);
+
+#endif

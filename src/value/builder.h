@@ -1,0 +1,90 @@
+/*
+ * builder.h
+ *		Memory and limits for the cells of one payload.
+ *
+ * A builder lives on the stack, and most payloads fit in it.  Larger ones
+ * take more from the current memory context, which the caller resets.
+ */
+#ifndef SR_BUILDER_H
+#define SR_BUILDER_H
+
+#include "miscadmin.h"
+
+#include "base/limits.h"
+#include "value/value.h"
+
+#define SR_BUILDER_BLOCK_SIZE 8000
+
+typedef struct SrBuilder
+{
+	char *free;
+	char *end;
+	int64 items_left;
+	int depth;
+	bool replace_invalid_text;
+	const SrLimits *limits;
+	const uint8 *origin; /* byte offsets count from here */
+	SrError *error;
+	int64 first_block[SR_BUILDER_BLOCK_SIZE / sizeof(int64)];
+} SrBuilder;
+
+extern void *SrBuilderAllocSlow(SrBuilder *builder, Size size);
+extern bool SrBuilderTooManyItems(SrBuilder *builder) pg_attribute_cold;
+extern bool SrBuilderCheckDepth(SrBuilder *builder);
+extern bool SrBuilderTooLarge(SrBuilder *builder) pg_attribute_cold;
+
+static inline void
+SrBuilderInit(SrBuilder *builder, const SrLimits *limits, const void *origin,
+			  SrError *error)
+{
+	builder->free = (char *) builder->first_block;
+	builder->end = builder->free + sizeof(builder->first_block);
+	builder->items_left = limits->max_items;
+	builder->depth = 0;
+	builder->replace_invalid_text = false;
+	builder->limits = limits;
+	builder->origin = origin;
+	builder->error = error;
+}
+
+/* Aligned, not zeroed */
+static inline void *
+SrBuilderAlloc(SrBuilder *builder, Size size)
+{
+	char *start = builder->free;
+
+	size = MAXALIGN(size);
+	if (unlikely(size > (Size) (builder->end - start)))
+		return SrBuilderAllocSlow(builder, size);
+	builder->free += size;
+	return start;
+}
+
+/* Count items against max_items, before spending time or memory on them. */
+static inline bool
+SrBuilderCount(SrBuilder *builder, uint64 items)
+{
+	if (unlikely(items > (uint64) builder->items_left))
+		return SrBuilderTooManyItems(builder);
+	builder->items_left -= (int64) items;
+	return true;
+}
+
+/* Go into a container, within max_depth and the stack.  Allows a cancel. */
+static inline bool
+SrBuilderEnter(SrBuilder *builder)
+{
+	CHECK_FOR_INTERRUPTS();
+	/* The stack is worth a look only when it has grown some. */
+	if (unlikely(++builder->depth > Min(builder->limits->max_depth, 16)))
+		return SrBuilderCheckDepth(builder);
+	return true;
+}
+
+static inline void
+SrBuilderLeave(SrBuilder *builder)
+{
+	builder->depth--;
+}
+
+#endif

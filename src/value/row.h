@@ -1,0 +1,53 @@
+/*
+ * row.h
+ *		Cells to the columns of a row.
+ */
+#ifndef SR_ROW_H
+#define SR_ROW_H
+
+#include "access/tupdesc.h"
+
+#include "value/builder.h"
+
+typedef enum SrColumnMode
+{
+	SR_COLUMN_BY_NAME, /* the field that SrMatchColumns finds */
+	SR_COLUMN_BY_PATH, /* the value at the path; an empty path is the whole */
+	SR_COLUMN_UNREAD   /* matched by name, but the caller will not look at it */
+} SrColumnMode;
+
+/* Where a column's value comes from */
+typedef struct SrColumnSource
+{
+	SrColumnMode mode;
+	List *path; /* C strings: exact field names, map keys, array subscripts */
+} SrColumnSource;
+
+typedef struct SrRow
+{
+	Datum *values;
+	bool *nulls;
+} SrRow;
+
+typedef struct SrRowPlan SrRowPlan;
+
+/*
+ * Plan how values of one type fill rows of one descriptor, in the current
+ * memory context.  There is a source for each attribute; NULL means all by
+ * name.  Fails if columns go by name and none matches a field.
+ */
+extern SrRowPlan *SrRowPlanCreate(const SrType *type, TupleDesc desc,
+								  const SrColumnSource *sources,
+								  SrError *error);
+
+/* What the codec must decode for SrRowPlanFill */
+extern const SrWant *SrRowPlanWant(const SrRowPlan *plan);
+
+/*
+ * Fill the row.  A column that has no field gets the value in base or, if base
+ * is NULL, a null.  An unread column is left untouched.
+ */
+extern bool SrRowPlanFill(SrRowPlan *plan, SrBuilder *builder,
+						  const SrValue *value, const SrRow *base, SrRow *row);
+
+#endif

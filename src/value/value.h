@@ -1,0 +1,129 @@
+/*
+ * value.h
+ *		Decoded values, as every codec hands them on.
+ *
+ * A codec fills cells, and the value layer turns cells into jsonb or Datums.
+ * Cells own nothing: text and bytes point into the payload or the schema, and
+ * the cells of a container are one run taken from an SrBuilder.
+ */
+#ifndef SR_VALUE_H
+#define SR_VALUE_H
+
+#include "datatype/timestamp.h"
+#include "utils/numeric.h"
+
+#include "type/type.h"
+
+typedef enum SrValueKind
+{
+	SR_VALUE_ABSENT, /* a field that the payload lacks; jsonb shows null */
+	SR_VALUE_NULL,
+	SR_VALUE_BOOLEAN,
+	SR_VALUE_INTEGER,
+	SR_VALUE_FLOAT,
+	SR_VALUE_DOUBLE,
+	SR_VALUE_DECIMAL, /* a number small enough to need no allocation */
+	SR_VALUE_NUMERIC,
+	SR_VALUE_TEXT, /* valid UTF-8 without NUL */
+	SR_VALUE_BYTES,
+	SR_VALUE_UUID,
+	SR_VALUE_DATE,
+	SR_VALUE_TIME,
+	SR_VALUE_TIMETZ,
+	SR_VALUE_TIMESTAMP,
+	SR_VALUE_TIMESTAMPTZ,
+	SR_VALUE_INTERVAL,
+	SR_VALUE_ARRAY,
+	SR_VALUE_RECORD,
+	SR_VALUE_MAP
+} SrValueKind;
+
+typedef struct SrValue SrValue;
+typedef struct SrMapEntry SrMapEntry;
+
+struct SrValue
+{
+	uint8 kind;	   /* an SrValueKind */
+	int16 nanos;   /* of a time, timestamp or interval, past its microseconds */
+	uint32 offset; /* in the payload, for errors; the codec sets it */
+	union
+	{
+		bool boolean;
+		int64 integer;
+		float4 real;
+		float8 double_precision;
+		struct
+		{
+			int64 unscaled;
+			int scale; /* 0 to 18 */
+		} decimal;
+		Numeric numeric;
+		struct
+		{
+			const char *data;
+			int length;
+		} string; /* text or bytes */
+		uint8 uuid[16];
+		int32 date; /* as a DateADT */
+		struct
+		{
+			int64 micros; /* as a TimeADT or a Timestamp */
+			int32 zone;	  /* of a timetz: seconds east of UTC */
+		} time;
+		Interval interval;
+		struct
+		{
+			SrValue *items;
+			int count;
+		} array;
+		struct
+		{
+			SrValue *fields; /* in the order of type->fields */
+			const SrType *type;
+		} record;
+		struct
+		{
+			SrMapEntry *entries; /* in jsonb's order; see SrMakeMap */
+			int count;
+		} map;
+	};
+};
+
+struct SrMapEntry
+{
+	const char *key; /* valid UTF-8 without NUL */
+	int key_length;
+	int position; /* as written; SrMakeMap sets it */
+	SrValue value;
+};
+
+/*
+ * The part of a value that somebody will look at.  A NULL want means none of
+ * it: the codec only checks that it is well formed, and need not fill the
+ * cell.  A want with neither fields nor items means all of it.  A want passes
+ * through what SrTypeUnwrap takes off.
+ */
+typedef struct SrWant
+{
+	const struct SrWant **fields; /* of a record: one for each of its fields */
+	const struct SrWant *items;	  /* of an array */
+	bool typed; /* of a JSON scalar: apply the schema, not just the syntax */
+} SrWant;
+
+/* The whole value, as sr_decode shows it */
+extern const SrWant sr_want_all;
+
+static inline bool
+SrValueIsNull(const SrValue *value)
+{
+	return value->kind <= SR_VALUE_NULL;
+}
+
+/* Sorts the entries.  Of those with equal keys, the last one stays. */
+extern void SrMakeMap(SrValue *value, SrMapEntry *entries, int count);
+
+/* A map's or record's member, or NULL.  Other kinds have none. */
+extern const SrValue *SrValueMember(const SrValue *value, const char *key,
+									int length);
+
+#endif
