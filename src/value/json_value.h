@@ -1,0 +1,34 @@
+/*
+ * json_value.h
+ *		Exact comparison and arithmetic on the cells that JSON has.
+ *
+ * These take only the kinds that from_json.h makes.  They may allocate.
+ */
+#ifndef SR_JSON_VALUE_H
+#define SR_JSON_VALUE_H
+
+#include "value/value.h"
+
+static inline bool
+SrJsonIsNumber(const SrValue *value)
+{
+	return value->kind == SR_VALUE_INTEGER || value->kind == SR_VALUE_DECIMAL ||
+		   value->kind == SR_VALUE_NUMERIC;
+}
+
+/*
+ * A total order in which values are equal as JSON Schema has it: 1 equals 1.0,
+ * and not true.  Numbers are in their usual order.
+ */
+extern int SrJsonCompare(const SrValue *a, const SrValue *b);
+
+/* Whether a number has no fraction */
+extern bool SrJsonIsWhole(const SrValue *number);
+
+/* False for a divisor of zero */
+extern bool SrJsonIsMultiple(const SrValue *number, const SrValue *divisor);
+
+/* JSON text for a message, cut short if it is long */
+extern char *SrJsonShow(const SrValue *value);
+
+#endif
