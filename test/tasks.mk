@@ -1,8 +1,70 @@
-# Targets that run against a throwaway cluster.
+# Targets that set the machine up, build, and run against a throwaway cluster.
+#
+# Each runs setup.sh and then a new make, because this one may have started
+# before PostgreSQL's makefiles were there to be read.
 
+PYTHON ?= python3
 VENV ?= build/venv
+VENV_BIN = $(abspath $(VENV))/bin
 export PG_CONFIG
 
-.PHONY: test
-test: all
-	$(VENV)/bin/pytest $(PYTEST_ARGS)
+C_FILES = $(shell find src test -name '*.[ch]')
+TIDY_TARGETS = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+
+.PHONY: demo test test-glue-java bench lint lint-format lint-python lint-imports \
+	$(TIDY_TARGETS) always
+
+demo:
+	@test/setup.sh
+	@$(MAKE) -s all
+	@MAKEFLAGS= $(PYTHON) test/demo.py
+
+test:
+	@test/setup.sh test
+	@$(MAKE) -s all $(VENV)/test.stamp
+	MAKEFLAGS= $(VENV_BIN)/pytest $(PYTEST_ARGS)
+
+bench:
+	@test/setup.sh test
+	@$(MAKE) -s all $(VENV)/bench.stamp
+	cd test && MAKEFLAGS= $(VENV_BIN)/python -m bench $(BENCH_ARGS)
+
+lint:
+	@test/setup.sh test lint
+	@$(MAKE) -s all $(VENV)/test.stamp
+	@$(MAKE) -s -k lint-format lint-python lint-imports $(TIDY_TARGETS)
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-python:
+	$(VENV_BIN)/ruff format --check
+	$(VENV_BIN)/ruff check
+	$(VENV_BIN)/mypy
+
+# The server exports a json_object of its own, which such a call would reach.
+lint-imports:
+	@imports=$$(nm -D --undefined-only $(shlib)) && \
+	if echo "$$imports" | grep -Eq ' json_object(@|$$)'; then \
+		echo "$(shlib) must not call jansson's json_object()" >&2; exit 1; \
+	fi
+
+$(TIDY_TARGETS): tidy/%:
+	@clang-tidy --quiet $* -- -fno-caret-diagnostics \
+		$(patsubst -I/%,-isystem /%,$(CPPFLAGS))
+
+$(VENV)/bin/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/test.stamp: test/requirements.txt | $(VENV)/bin/pip
+$(VENV)/bench.stamp: test/bench/requirements.txt | $(VENV)/test.stamp
+$(VENV)/test.stamp $(VENV)/bench.stamp:
+	@echo "Installing the Python packages of $< into $(VENV)"
+	$(VENV_BIN)/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+# Objects that were built for another PostgreSQL are out of date.
+$(OBJS): build/pg_config.txt
+build/pg_config.txt: always
+	@mkdir -p $(@D)
+	@$(PG_CONFIG) | cmp -s - $@ || $(PG_CONFIG) > $@

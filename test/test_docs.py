@@ -1,0 +1,54 @@
+"""The examples of the README and the manual.
+
+A page's `sql` blocks run in order, in one session of a new database. A `text` block right after
+one is what `psql -q` prints for it; any other block must not fail. `sql no-run` is passed over.
+"""
+
+import re
+import subprocess
+
+import pytest
+
+from support.cluster import ROOT
+
+PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+EXAMPLE = re.compile(
+    r"^```sql\n(?P<sql>.*?)^```$(?:\s*^```text\n(?P<output>.*?)^```$)?", re.MULTILINE | re.DOTALL
+)
+SEPARATOR = "-- end of example --"
+
+
+def trimmed(output):
+    return "\n".join(line.rstrip() for line in output.splitlines()).strip("\n")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples(cluster, database, page):
+    examples = list(EXAMPLE.finditer(page.read_text()))
+    script = "".join(f"{example['sql']}\\echo {SEPARATOR}\n" for example in examples)
+    if "CREATE EXTENSION schema_registry" in script:
+        script = f"DROP EXTENSION schema_registry;\n{script}"
+
+    printed = subprocess.run(
+        [cluster.bindir / "psql", "-Xq", database],
+        input=script,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        # An example's URL is nobody's server.
+        env={**cluster.environment, "PGOPTIONS": "-c schema_registry.fetch=off"},
+    ).stdout
+
+    *outputs, rest = printed.split(f"{SEPARATOR}\n")
+    assert len(outputs) == len(examples), rest
+    for example, output in zip(examples, outputs, strict=True):
+        if example["output"] is None:
+            assert "ERROR:" not in output, f"{example['sql']}\n{output}"
+        else:
+            assert trimmed(output) == trimmed(example["output"]), f"{example['sql']}\n{output}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    for target in re.findall(r"\]\((?!\w+:)([\w./-]+)[^)]*\)", page.read_text()):
+        assert (page.parent / target).exists(), target
