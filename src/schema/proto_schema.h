@@ -22,4 +22,17 @@ extern const SrType *SrProtoMessageByIndexes(const SrSchema *schema,
 extern const SrType *SrProtoMessageByGlueIndex(const SrSchema *schema,
 											   uint32 index, SrError *error);
 
+/* Like SrProtoMessageByName, for an Any, where a miss is no error */
+extern const SrType *SrProtoFindMessage(const SrSchema *schema,
+										const char *name, int length);
+
+/*
+ * The other way, for writing frames.  These fail for a message that no index
+ * can name, such as an imported one.  The path is a list of integers.
+ */
+extern List *SrProtoIndexesOf(const SrSchema *schema, const SrType *message,
+							  SrError *error);
+extern bool SrProtoGlueIndexOf(const SrSchema *schema, const SrType *message,
+							   uint32 *index, SrError *error);
+
 #endif
