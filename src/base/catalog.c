@@ -1,0 +1,312 @@
+/*
+ * catalog.c
+ *		Running SQL on the extension's own tables, as the extension's owner.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_extension.h"
+#include "catalog/pg_proc.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/datum.h"
+#include "utils/fmgroids.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "base/catalog.h"
+#include "base/postgres_version.h"
+
+#define EXTENSION_NAME "schema_registry"
+#define SCHEMA_MARK "@extschema@"
+
+typedef enum Access
+{
+	ACCESS_READ,
+	ACCESS_READ_LATEST,
+	ACCESS_WRITE
+} Access;
+
+/* Not cached: before version 18, no invalidation tells of a dropped one. */
+SrExtension
+SrExtensionLookup(void)
+{
+	Relation catalog = table_open(ExtensionRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+	Form_pg_extension form;
+	SrExtension extension;
+
+	ScanKeyInit(&key, Anum_pg_extension_extname, BTEqualStrategyNumber,
+				F_NAMEEQ, CStringGetDatum(EXTENSION_NAME));
+	scan =
+		systable_beginscan(catalog, ExtensionNameIndexId, true, NULL, 1, &key);
+	tuple = systable_getnext(scan);
+	if (!HeapTupleIsValid(tuple))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("extension \"%s\" is not created in this database",
+					   EXTENSION_NAME));
+	form = (Form_pg_extension) GETSTRUCT(tuple);
+	extension = (SrExtension){form->oid, form->extnamespace, form->extowner};
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return extension;
+}
+
+const char *
+SrExtensionSchemaName(void)
+{
+	return quote_identifier(get_namespace_name(SrExtensionLookup().schema));
+}
+
+Oid
+SrExtensionTable(const char *name)
+{
+	Oid table = get_relname_relid(name, SrExtensionLookup().schema);
+
+	if (!OidIsValid(table))
+		elog(ERROR, "table \"%s\" of extension \"%s\" is missing", name,
+			 EXTENSION_NAME);
+	return table;
+}
+
+static char *
+ExpandSchema(const char *sql)
+{
+	const char *schema = SrExtensionSchemaName();
+	const char *mark;
+	StringInfoData expanded;
+
+	initStringInfo(&expanded);
+	while ((mark = strstr(sql, SCHEMA_MARK)) != NULL)
+	{
+		appendBinaryStringInfo(&expanded, sql, (int) (mark - sql));
+		appendStringInfoString(&expanded, schema);
+		sql = mark + strlen(SCHEMA_MARK);
+	}
+	appendStringInfoString(&expanded, sql);
+	return expanded.data;
+}
+
+static List *
+ExtensionTables(Oid extension)
+{
+	Relation catalog = table_open(DependRelationId, AccessShareLock);
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple tuple;
+	List *tables = NIL;
+
+	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber,
+				F_OIDEQ, ObjectIdGetDatum(ExtensionRelationId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber,
+				F_OIDEQ, ObjectIdGetDatum(extension));
+	scan = systable_beginscan(catalog, DependReferenceIndexId, true, NULL,
+							  lengthof(keys), keys);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_depend member = (Form_pg_depend) GETSTRUCT(tuple);
+
+		if (member->deptype == DEPENDENCY_EXTENSION &&
+			member->classid == RelationRelationId &&
+			get_rel_relkind(member->objid) == RELKIND_RELATION)
+			tables = lappend_oid(tables, member->objid);
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return tables;
+}
+
+static bool
+IsTrustedTrigger(const Trigger *trigger)
+{
+	HeapTuple tuple;
+	Oid owner;
+
+	if (trigger->tgisinternal)
+		return true;
+	tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(trigger->tgfoid));
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for function %u", trigger->tgfoid);
+	owner = ((Form_pg_proc) GETSTRUCT(tuple))->proowner;
+	ReleaseSysCache(tuple);
+	return trigger->tgqual == NULL && superuser_arg(owner);
+}
+
+/*
+ * GRANT ALL ON ALL TABLES lets a role put triggers on ours, and a write would
+ * run them as the owner.  The lock, which is kept, holds off new triggers.
+ */
+static void
+LockAndCheckTriggers(Oid table)
+{
+	Relation relation = table_open(table, RowExclusiveLock);
+	const TriggerDesc *triggers = relation->trigdesc;
+
+	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
+		if (!IsTrustedTrigger(&triggers->triggers[i]))
+			ereport(
+				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("trigger \"%s\" on table \"%s\" is not trusted",
+					   triggers->triggers[i].tgname,
+					   RelationGetRelationName(relation)),
+				errdetail(
+					"A trigger on a table of the extension runs as the extension's owner, so its function must belong to a superuser and it cannot have a WHEN clause."),
+				errhint("Drop the trigger."));
+	table_close(relation, NoLock);
+}
+
+static void
+RunStatement(const char *sql, const SrArg *args, Access access)
+{
+	int count = 0;
+	Oid *types;
+	Datum *values;
+	char *nulls;
+	SPIPlanPtr plan;
+	Snapshot snapshot = InvalidSnapshot;
+	int status;
+
+	while (args != NULL && OidIsValid(args[count].type))
+		count++;
+	types = palloc(count * sizeof(Oid));
+	values = palloc(count * sizeof(Datum));
+	nulls = palloc(count);
+	for (int i = 0; i < count; i++)
+	{
+		types[i] = args[i].type;
+		values[i] = args[i].value;
+		nulls[i] = args[i].isnull ? 'n' : ' ';
+	}
+
+	plan = SPI_prepare(ExpandSchema(sql), count, types);
+	if (plan == NULL)
+		elog(ERROR, "SPI_prepare failed: %s",
+			 SPI_result_code_string(SPI_result));
+	if (access == ACCESS_READ_LATEST && !IsInParallelMode())
+		snapshot = GetLatestSnapshot();
+	else if (access != ACCESS_WRITE && !ActiveSnapshotSet())
+		snapshot = GetTransactionSnapshot();
+	status =
+		SPI_execute_snapshot(plan, values, nulls, snapshot, InvalidSnapshot,
+							 access != ACCESS_WRITE, true, 0);
+	if (status < 0)
+		elog(ERROR, "SPI_execute_snapshot failed: %s",
+			 SPI_result_code_string(status));
+}
+
+static NullableDatum
+CopyCell(HeapTuple tuple, TupleDesc desc, int column)
+{
+	Form_pg_attribute attribute = TupleDescAttr(desc, column);
+	NullableDatum cell;
+
+	cell.value = heap_getattr(tuple, column + 1, desc, &cell.isnull);
+	if (cell.isnull)
+		return cell;
+	if (attribute->attlen == -1)
+		cell.value = PointerGetDatum(PG_DETOAST_DATUM_COPY(cell.value));
+	else
+		cell.value =
+			datumCopy(cell.value, attribute->attbyval, attribute->attlen);
+	return cell;
+}
+
+static SrRows
+CopyResult(MemoryContext context)
+{
+	SrRows rows = {.count = (int64) SPI_processed};
+	const SPITupleTable *table = SPI_tuptable;
+	MemoryContext previous;
+	bool needs_snapshot = !ActiveSnapshotSet();
+
+	if (table == NULL)
+		return rows;
+
+	/* Detoasting needs one, and a procedure has none after a commit. */
+	if (needs_snapshot)
+		PushActiveSnapshot(GetTransactionSnapshot());
+	previous = MemoryContextSwitchTo(context);
+	rows.columns = table->tupdesc->natts;
+	rows.cells = palloc(sizeof(NullableDatum) * rows.count * rows.columns);
+	for (int64 row = 0; row < rows.count; row++)
+		for (int column = 0; column < rows.columns; column++)
+			rows.cells[row * rows.columns + column] =
+				CopyCell(table->vals[row], table->tupdesc, column);
+	MemoryContextSwitchTo(previous);
+	if (needs_snapshot)
+		PopActiveSnapshot();
+	return rows;
+}
+
+/* After an error, the abort restores the user and the search path. */
+static SrRows
+RunAsOwner(const char *sql, const SrArg *args, Access access)
+{
+	MemoryContext caller_context = CurrentMemoryContext;
+	SrExtension extension = SrExtensionLookup();
+	int nest_level = NewGUCNestLevel();
+	Oid caller;
+	int security;
+	List *tables = NIL;
+	ListCell *cell;
+	SrRows rows;
+
+	GetUserIdAndSecContext(&caller, &security);
+	SetUserIdAndSecContext(extension.owner, security |
+												SECURITY_LOCAL_USERID_CHANGE |
+												SECURITY_RESTRICTED_OPERATION);
+	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET,
+					  PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	SPI_connect();
+
+	/* On a standby the statement itself raises the better error. */
+	if (access == ACCESS_WRITE && !XactReadOnly)
+		tables = ExtensionTables(extension.oid);
+	foreach(cell, tables)
+		LockAndCheckTriggers(lfirst_oid(cell));
+	RunStatement(sql, args, access);
+	rows = CopyResult(caller_context);
+	foreach(cell, tables)
+		UnlockRelationOid(lfirst_oid(cell), RowExclusiveLock);
+
+	SPI_finish();
+	AtEOXact_GUC(false, nest_level);
+	SetUserIdAndSecContext(caller, security);
+	return rows;
+}
+
+SrRows
+SrCatalogRead(const char *sql, const SrArg *args)
+{
+	return RunAsOwner(sql, args, ACCESS_READ);
+}
+
+SrRows
+SrCatalogReadLatest(const char *sql, const SrArg *args)
+{
+	return RunAsOwner(sql, args, ACCESS_READ_LATEST);
+}
+
+SrRows
+SrCatalogWrite(const char *sql, const SrArg *args)
+{
+	return RunAsOwner(sql, args, ACCESS_WRITE);
+}
+
+char *
+SrRowsText(const SrRows *rows, int64 row, int column)
+{
+	NullableDatum cell = SrRowsCell(rows, row, column);
+
+	return cell.isnull ? NULL : TextDatumGetCString(cell.value);
+}

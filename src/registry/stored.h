@@ -1,0 +1,43 @@
+/*
+ * stored.h
+ *		Copies of remote registries' schemas, kept in the database.
+ */
+#ifndef SR_STORED_H
+#define SR_STORED_H
+
+#include "registry/registry.h"
+
+typedef enum SrStoreResult
+{
+	SR_STORE_ADDED,
+	SR_STORE_PRESENT, /* as for SrHasCopy */
+	SR_STORE_UNKNOWN, /* the registry has no such id */
+	SR_STORE_BUSY	  /* another transaction is storing it */
+} SrStoreResult;
+
+/*
+ * Store a key's schema and its references under the identity of the registry
+ * that answers for it now.  The text comes from that registry or from this
+ * backend's cache, never from the caller, so any role may be allowed to ask.
+ * An outage is raised.  Transactions that store several keys at the same time
+ * avoid deadlocks by sorting the keys, or by not waiting.
+ */
+extern SrStoreResult SrStoreCopy(const SrSchemaKey *key, bool wait);
+
+/*
+ * Whether the key resolves without the network: from a copy or, with no remote
+ * registry set for its kind, from the embedded one.  Makes no request.
+ */
+extern bool SrHasCopy(const SrSchemaKey *key);
+
+/* A key's copy, and the identity that it is stored under */
+typedef struct SrCopy
+{
+	const char *identity;
+	SrDefinition definition;
+} SrCopy;
+
+/* The SrCopy of one registry or, if identity is NULL, those of all */
+extern List *SrFindCopies(const SrSchemaKey *key, const char *identity);
+
+#endif

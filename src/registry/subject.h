@@ -1,0 +1,26 @@
+/*
+ * subject.h
+ *		Registering under a subject, in any kind of registry.
+ */
+#ifndef SR_SUBJECT_H
+#define SR_SUBJECT_H
+
+#include "utils/jsonb.h"
+
+#include "registry/registry.h"
+
+/*
+ * Find the subject's version that has this definition, or register it.  Looking
+ * needs no privilege; registering needs what sr_register needs, or for Glue
+ * sr_register_glue.  refs is Confluent's "references" array, or NULL.  Fills
+ * all of *version, and returns its schema as SrResolveVersion does.
+ */
+extern const SrSchema *SrFindOrRegister(const SrSubject *subject,
+										SrFormat format, const char *text,
+										Jsonb *refs, MemoryContext owner,
+										SrVersion *version);
+
+/* The subject's mode and so on.  Raises 42704 if there is no such subject. */
+extern SrSubjectConfig SrSubjectGetConfig(const SrSubject *subject);
+
+#endif
