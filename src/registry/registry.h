@@ -48,7 +48,12 @@ struct SrRegistry
 	/* Keys the cache and the stored copies.  Holds no secret. */
 	const char *(*identity)(void);
 
-	bool (*get_schema)(const SrSchemaKey *key, SrDefinition *definition);
+	/*
+	 * False comes with 42704 for an unknown id, or with 22023 or 54000 for a
+	 * schema whose references are missing, cyclic or too many.
+	 */
+	bool (*get_schema)(const SrSchemaKey *key, SrDefinition *definition,
+					   SrError *error);
 
 	/* With hidden, a deleted version is found too, as references need. */
 	bool (*get_version)(const SrSubject *subject, int number, bool hidden,
