@@ -41,7 +41,8 @@ typedef struct SrDecoderSpec
 
 	/*
 	 * If set, is called before a writer's first row, and again if its plan was
-	 * dropped since.  It may raise an error.
+	 * dropped since.  It may raise an error, and it may change the sources,
+	 * which the writer's plan is made from right afterwards.
 	 */
 	void (*check_writer)(const SrWriter *writer, void *arg);
 

@@ -89,7 +89,8 @@ struct SrType
 	SrKind kind;
 	SrLogical logical;
 	SrTimeUnit unit;
-	int precision; /* of a decimal; 0 if it has none */
+	bool has_infinities; /* Debezium's timestamps: two numbers stand for them */
+	int precision;		 /* of a decimal; 0 if it has none */
 	int scale;
 
 	const char *name;	/* full name, or NULL */

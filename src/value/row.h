@@ -13,6 +13,7 @@ typedef enum SrColumnMode
 {
 	SR_COLUMN_BY_NAME, /* the field that SrMatchColumns finds */
 	SR_COLUMN_BY_PATH, /* the value at the path; an empty path is the whole */
+	SR_COLUMN_NONE,	   /* this type has no field for the column */
 	SR_COLUMN_UNREAD   /* matched by name, but the caller will not look at it */
 } SrColumnMode;
 

@@ -1,0 +1,81 @@
+/*
+ * text.c
+ *		Making the cells of text that is not plain ASCII.
+ */
+#include "postgres.h"
+
+#include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
+
+#include "value/scalar.h"
+
+#define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
+
+/*
+ * How many bytes one U+FFFD stands for.  As Unicode recommends, that is the
+ * longest start of a valid character, or else one byte.
+ */
+static int
+BrokenLength(const char *data, int available)
+{
+	int whole = pg_utf_mblen((const unsigned char *) data);
+
+	for (int length = Min(whole - 1, available); length > 1; length--)
+	{
+		unsigned char completed[4] = {0x80, 0x80, 0x80, 0x80};
+
+		memcpy(completed, data, length);
+		if (pg_utf8_islegal(completed, whole))
+			return length;
+	}
+	return 1;
+}
+
+static bool
+RefuseText(SrBuilder *builder, uint8 byte)
+{
+	if (byte == 0)
+		SrFail(builder->error, ERRCODE_UNTRANSLATABLE_CHARACTER,
+			   "string contains a NUL, which text cannot hold");
+	else
+		SrFail(builder->error, ERRCODE_CHARACTER_NOT_IN_REPERTOIRE,
+			   "string contains invalid UTF-8, starting with byte 0x%02x",
+			   byte);
+	return SrErrorHint(
+		builder->error,
+		"Set invalid_text to \"replace\" to get U+FFFD in its place.");
+}
+
+bool
+SrMakeTextSlow(SrBuilder *builder, SrValue *value, const char *data, int length)
+{
+	const char *end = data + length;
+	int valid = pg_encoding_verifymbstr(PG_UTF8, data, length);
+	StringInfoData mended;
+
+	if (valid == length)
+	{
+		SrMakeString(value, SR_VALUE_TEXT, data, length);
+		return true;
+	}
+	if (!builder->replace_invalid_text)
+		return RefuseText(builder, data[valid]);
+
+	initStringInfo(&mended);
+	for (;;)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (((int64) mended.len + valid) / 1024 >
+			builder->limits->max_decoded_size)
+			return SrBuilderTooLarge(builder);
+		appendBinaryStringInfo(&mended, data, valid);
+		data += valid;
+		if (data == end)
+			break;
+		appendStringInfoString(&mended, REPLACEMENT_CHARACTER);
+		data += BrokenLength(data, (int) (end - data));
+		valid = pg_encoding_verifymbstr(PG_UTF8, data, (int) (end - data));
+	}
+	SrMakeString(value, SR_VALUE_TEXT, mended.data, mended.len);
+	return true;
+}
