@@ -68,6 +68,28 @@ SrErrorInItem(SrError *error, int64 index)
 	return false;
 }
 
+static const char *
+CopyText(const char *text)
+{
+	return text != NULL ? pstrdup(text) : NULL;
+}
+
+SrError
+SrErrorCopy(const SrError *error)
+{
+	SrError copy = *error;
+	ListCell *cell;
+
+	copy.message = CopyText(error->message);
+	copy.detail = CopyText(error->detail);
+	copy.hint = CopyText(error->hint);
+	copy.schema = CopyText(error->schema);
+	copy.path = NIL;
+	foreach(cell, error->path)
+		copy.path = lappend(copy.path, pstrdup(lfirst(cell)));
+	return copy;
+}
+
 /* Spell a path as "lines[2].price", leaving out the middle of a long one. */
 static const char *
 FormatPath(List *path)

@@ -46,6 +46,9 @@ extern bool SrErrorInField(SrError *error, const char *name,
 						   int length) pg_attribute_cold;
 extern bool SrErrorInItem(SrError *error, int64 index) pg_attribute_cold;
 
+/* A copy, with all its parts, in the current memory context */
+extern SrError SrErrorCopy(const SrError *error);
+
 /* The message, with the schema, field path and byte offset that are known. */
 extern char *SrErrorMessage(const SrError *error);
 

@@ -13,4 +13,9 @@
  */
 extern void SrGateCheck(const char *subject, SrMode minimum);
 
+/* Whether the gate lets this mode pass */
+extern bool SrModeSatisfies(SrMode mode, SrMode minimum);
+
+extern void SrGateForget(void);
+
 #endif

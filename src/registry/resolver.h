@@ -19,6 +19,9 @@ extern void SrResolverInit(void);
 /* Advances the generation.  Cannot fail, so an assign hook may call it. */
 extern void SrResolverInvalidate(void);
 
+/* Forget unknown ids and the gate's failures, so that they are tried again. */
+extern void SrResolverForgetFailures(void);
+
 /*
  * The schema stays valid until the owner is reset or deleted.  Returns NULL
  * for an id that the registry does not have (42704) and for an unusable
@@ -29,7 +32,8 @@ extern const SrSchema *SrResolve(const SrSchemaKey *key, MemoryContext owner,
 
 /*
  * The registry that functions taking a subject address: Confluent if set, else
- * Glue if set, else the embedded one.  embedded_registry may be NULL.
+ * Glue if set, else the embedded one.  Naming an embedded_registry, which may
+ * be NULL, chooses the embedded one whatever is set.
  */
 extern SrSubject SrSubjectNamed(const char *name,
 								const char *embedded_registry);
@@ -41,6 +45,24 @@ extern SrSubject SrSubjectNamed(const char *name,
 extern const SrSchema *SrResolveVersion(const SrSubject *subject, int number,
 										MemoryContext owner,
 										SrVersion *version);
+
+/*
+ * A key's definition as its registry gave it, usable or not, in the current
+ * memory context.  Fails, or raises, as SrResolve does when there is none.
+ */
+extern bool SrResolveDefinition(const SrSchemaKey *key,
+								SrDefinition *definition, SrError *error);
+
+/* The key that frames of this registry have for the version */
+extern SrSchemaKey SrVersionKey(const SrRegistry *registry,
+								const SrVersion *version);
+
+/* The remote registry that is set for this kind of frame, or NULL */
+extern const SrRegistry *SrRemoteRegistryFor(SrFrameKind kind);
+
+/* Raises 42704 for a subject or, unless number is 0, for its version. */
+extern void SrRaiseUnknownVersion(const SrSubject *subject, int number)
+	__attribute__((noreturn));
 
 /* Who answers for this kind of frame now; views and pipelines remember it. */
 extern const char *SrResolverIdentity(SrFrameKind kind);

@@ -30,6 +30,9 @@ extern SrStoreResult SrStoreCopy(const SrSchemaKey *key, bool wait);
  */
 extern bool SrHasCopy(const SrSchemaKey *key);
 
+/* Store all of a subject's available versions; returns how many were new. */
+extern int SrStoreSubject(const SrSubject *subject);
+
 /* A key's copy, and the identity that it is stored under */
 typedef struct SrCopy
 {
@@ -39,5 +42,12 @@ typedef struct SrCopy
 
 /* The SrCopy of one registry or, if identity is NULL, those of all */
 extern List *SrFindCopies(const SrSchemaKey *key, const char *identity);
+
+/*
+ * A version as sr_store_subject last saw it, without its definition.  The
+ * latest is the highest that was stored.
+ */
+extern bool SrFindStoredVersion(const SrSubject *subject, int number,
+								SrVersion *version);
 
 #endif

@@ -20,6 +20,18 @@ extern const SrSchema *SrFindOrRegister(const SrSubject *subject,
 										Jsonb *refs, MemoryContext owner,
 										SrVersion *version);
 
+/*
+ * A definition with the references that refs names, fetched from the subject's
+ * registry.  The direct ones are also members of the definition's own list.
+ */
+extern SrDefinition SrSubjectDefinition(const SrSubject *subject,
+										SrFormat format, const char *text,
+										Jsonb *refs, List **direct_references);
+
+/* For callers who are known to have the privilege.  Sets no definition. */
+extern SrVersion SrRegister(const SrSubject *subject, SrFormat format,
+							const char *text, Jsonb *refs);
+
 /* The subject's mode and so on.  Raises 42704 if there is no such subject. */
 extern SrSubjectConfig SrSubjectGetConfig(const SrSubject *subject);
 

@@ -13,16 +13,14 @@ const SrKeyword sr_format_keywords[] = {
 	{NULL, 0, false},
 };
 
-static SrSchema *
-CreateSchema(const SrDefinition *definition)
+SrDefinition
+SrDefinitionCopy(const SrDefinition *definition)
 {
-	SrSchema *schema = palloc0(sizeof(SrSchema));
-	SrDefinition *copy = &schema->definition;
+	SrDefinition copy = *definition;
 	ListCell *cell;
 
-	*copy = *definition;
-	copy->text = pstrdup(definition->text);
-	copy->references = NIL;
+	copy.text = pstrdup(definition->text);
+	copy.references = NIL;
 	foreach(cell, definition->references)
 	{
 		SrReference *reference = palloc(sizeof(SrReference));
@@ -32,9 +30,9 @@ CreateSchema(const SrDefinition *definition)
 		reference->text = pstrdup(reference->text);
 		if (reference->subject != NULL)
 			reference->subject = pstrdup(reference->subject);
-		copy->references = lappend(copy->references, reference);
+		copy.references = lappend(copy.references, reference);
 	}
-	return schema;
+	return copy;
 }
 
 static bool
@@ -76,8 +74,9 @@ SrSchema *
 SrSchemaParse(const SrDefinition *definition, SrStrictness strictness,
 			  SrError *error)
 {
-	SrSchema *schema = CreateSchema(definition);
+	SrSchema *schema = palloc0(sizeof(SrSchema));
 
+	schema->definition = SrDefinitionCopy(definition);
 	if (definition->format == SR_FORMAT_UNSTATED)
 		return ParseUnstated(schema, strictness, error) ? schema : NULL;
 	return ParseAs(schema, definition->format, strictness, error) ? schema

@@ -35,6 +35,9 @@ typedef struct SrDefinition
 	bool encrypted;	  /* has rules that encrypt fields or the whole body */
 } SrDefinition;
 
+/* A copy, with all its parts, in the current memory context */
+extern SrDefinition SrDefinitionCopy(const SrDefinition *definition);
+
 typedef enum SrStrictness
 {
 	SR_LENIENT, /* for stored schemas: refuse only what decoding cannot use */

@@ -1,0 +1,77 @@
+/*
+ * cache_functions.c
+ *		SQL functions that show and clear this process's cache.
+ */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "utils/timestamp.h"
+
+#include "registry/cache.h"
+#include "registry/embedded.h"
+#include "registry/gate.h"
+
+static const SrKeyword origin_names[] = {
+	{"remote", SR_ORIGIN_REMOTE, false},
+	{"embedded", SR_ORIGIN_EMBEDDED, false},
+	{"copy", SR_ORIGIN_COPY, false},
+	{NULL, 0, false},
+};
+
+static const char *
+RegistryOf(const SrCacheEntry *entry)
+{
+	if (entry->origin == SR_ORIGIN_EMBEDDED)
+		return sr_embedded_registry.identity();
+	return entry->key.identity[0] != '\0' ? entry->key.identity : NULL;
+}
+
+static void
+PutEntry(ReturnSetInfo *result, const SrCacheEntry *entry)
+{
+	const SrSchemaKey *key = &entry->key.schema;
+	const SrSchema *schema = entry->schema;
+	bool has_id = key->kind == SR_FRAME_CONFLUENT_ID;
+	SrArg cells[] = {
+		SrTextArg(RegistryOf(entry)),
+		has_id ? SrBigintArg(key->id) : SrNullArg(INT8OID),
+		has_id ? SrNullArg(UUIDOID)
+			   : SrDatumArg(UUIDOID, PointerGetDatum(&key->uuid)),
+		SrFormatArg(schema ? schema->definition.format : SR_FORMAT_UNSTATED),
+		SrTextArg(SrKeywordName(origin_names, entry->origin)),
+		SrBigintArg(entry->fetches),
+		SrBigintArg((int64) entry->bytes),
+		SrDatumArg(TIMESTAMPTZOID, TimestampTzGetDatum(entry->loaded_at)),
+		SrTextArg(schema ? NULL : SrErrorMessage(&entry->error)),
+	};
+	Datum values[lengthof(cells)];
+	bool nulls[lengthof(cells)];
+
+	for (size_t i = 0; i < lengthof(cells); i++)
+	{
+		values[i] = cells[i].value;
+		nulls[i] = cells[i].isnull;
+	}
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+}
+
+PG_FUNCTION_INFO_V1(sr_cache_entries);
+Datum
+sr_cache_entries(PG_FUNCTION_ARGS)
+{
+	ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, SrCacheEntries())
+		PutEntry((ReturnSetInfo *) fcinfo->resultinfo, lfirst(cell));
+	return (Datum) 0;
+}
+
+PG_FUNCTION_INFO_V1(sr_cache_clear);
+Datum
+sr_cache_clear(PG_FUNCTION_ARGS)
+{
+	SrCacheClear();
+	SrGateForget();
+	PG_RETURN_VOID();
+}

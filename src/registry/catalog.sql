@@ -1,0 +1,123 @@
+
+-- Refuses writes that bypass the functions, and invalidates backends' caches.
+CREATE FUNCTION sr_before_registry_change() RETURNS trigger
+	AS 'MODULE_PATHNAME' LANGUAGE C;
+COMMENT ON FUNCTION sr_before_registry_change() IS
+	'internal: guards the tables that hold schemas';
+REVOKE ALL ON FUNCTION sr_before_registry_change() FROM PUBLIC;
+
+-- Keys are natural, so a restore has no sequence to get wrong.  The default
+-- registry gets its row at the first write, so every row can be dumped.
+CREATE TABLE sr_embedded_registry (
+	name text COLLATE "C" PRIMARY KEY,
+	description text,
+	public_write boolean NOT NULL DEFAULT false,
+	created_at timestamptz NOT NULL DEFAULT now(),
+	updated_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE sr_embedded_grant (
+	registry text COLLATE "C" REFERENCES sr_embedded_registry ON DELETE CASCADE,
+	grantee regrole,
+	privilege text NOT NULL CHECK (privilege IN ('write', 'admin')),
+	PRIMARY KEY (registry, grantee)
+);
+
+-- The row outlives the subject's deletion, so no version number comes back.
+CREATE TABLE sr_embedded_subject (
+	registry text COLLATE "C" REFERENCES sr_embedded_registry ON DELETE CASCADE,
+	name text COLLATE "C",
+	format text NOT NULL,
+	description text,
+	mode text NOT NULL DEFAULT 'BACKWARD',
+	rules text NOT NULL DEFAULT 'confluent',
+	checkpoint integer NOT NULL DEFAULT 1,
+	next_version integer NOT NULL DEFAULT 1,
+	created_at timestamptz NOT NULL DEFAULT now(),
+	updated_at timestamptz NOT NULL DEFAULT now(),
+	deleted_at timestamptz,
+	PRIMARY KEY (registry, name)
+);
+
+-- Every id that was ever given out, those of purged versions too
+CREATE TABLE sr_embedded_id (
+	id integer PRIMARY KEY CHECK (id >= 1073741824)
+);
+
+CREATE TABLE sr_embedded_version (
+	id integer PRIMARY KEY,
+	uuid uuid NOT NULL UNIQUE DEFAULT gen_random_uuid(),
+	registry text COLLATE "C" NOT NULL,
+	subject text COLLATE "C" NOT NULL,
+	version integer NOT NULL,
+	format text NOT NULL,
+	definition text NOT NULL,
+	fingerprint bytea NOT NULL,
+	metadata jsonb NOT NULL DEFAULT '{}',
+	created_at timestamptz NOT NULL DEFAULT now(),
+	deleted_at timestamptz,
+	UNIQUE (registry, subject, version),
+	FOREIGN KEY (registry, subject) REFERENCES sr_embedded_subject
+);
+CREATE INDEX ON sr_embedded_version (fingerprint);
+CREATE INDEX ON sr_embedded_version USING gin (metadata);
+
+-- A version's references at every depth, dependencies first
+CREATE TABLE sr_embedded_reference (
+	id integer REFERENCES sr_embedded_version ON DELETE CASCADE,
+	ordinal integer,
+	name text NOT NULL,
+	target integer NOT NULL REFERENCES sr_embedded_version,
+	direct boolean NOT NULL,
+	PRIMARY KEY (id, ordinal)
+);
+CREATE INDEX ON sr_embedded_reference (target);
+
+-- Copies of remote schemas.  The key is the id or the UUID in a frame.  refs
+-- holds name, subject, version and text of each reference, in turn.
+CREATE TABLE sr_stored_schema (
+	frame text COLLATE "C" CHECK (frame IN ('confluent', 'glue')),
+	key text COLLATE "C",
+	registry text COLLATE "C",
+	format text,
+	definition text NOT NULL,
+	refs text[] NOT NULL,
+	encrypted boolean NOT NULL,
+	stored_at timestamptz NOT NULL DEFAULT now(),
+	PRIMARY KEY (frame, key, registry)
+);
+
+-- Which copy was which version of a subject, when that subject was stored
+CREATE TABLE sr_stored_version (
+	registry text COLLATE "C",
+	frame text COLLATE "C",
+	subject text COLLATE "C",
+	version integer,
+	schema_id bigint,
+	schema_uuid uuid,
+	PRIMARY KEY (registry, frame, subject, version)
+);
+
+-- Anyone can read a schema by decoding with it, so the tables hide nothing.
+DO $$
+DECLARE
+	name text;
+BEGIN
+	FOREACH name IN ARRAY ARRAY['sr_embedded_registry', 'sr_embedded_grant',
+		'sr_embedded_subject', 'sr_embedded_id', 'sr_embedded_version',
+		'sr_embedded_reference', 'sr_stored_schema', 'sr_stored_version']
+	LOOP
+		EXECUTE pg_catalog.format('GRANT SELECT ON %I TO PUBLIC', name);
+		EXECUTE pg_catalog.format(
+			'CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE OR TRUNCATE ON %I '
+			'EXECUTE FUNCTION sr_before_registry_change()', name);
+		EXECUTE pg_catalog.format('ALTER TABLE %I ENABLE ALWAYS TRIGGER guard', name);
+
+		-- A dropped role's OID could be another role's after a restore.
+		PERFORM pg_catalog.pg_extension_config_dump(name::regclass,
+			CASE name WHEN 'sr_embedded_grant'
+				THEN 'WHERE grantee::pg_catalog.oid IN (SELECT oid FROM pg_catalog.pg_roles)'
+				ELSE '' END);
+	END LOOP;
+END
+$$;

@@ -1,0 +1,165 @@
+/*
+ * history.c
+ *		Testing a candidate against the versions of a subject.
+ *
+ * Old versions are parsed one at a time and bypass the cache, where a long
+ * history would push out the schemas that decoding needs.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+
+#include "registry/embedded.h"
+#include "registry/history.h"
+
+typedef struct Check
+{
+	const SrSubject *subject;
+	const SrSubjectConfig *config;
+	const SrSchema *candidate;
+	bool stop_early;
+	MemoryContext result_context;
+	MemoryContext pair_context;
+	List *issues;
+} Check;
+
+const SrSchema *
+SrParseCandidate(const SrDefinition *definition)
+{
+	SrError error;
+	const SrSchema *schema = SrSchemaParse(definition, SR_STRICT, &error);
+
+	if (schema == NULL)
+		SrRaise(&error);
+	return schema;
+}
+
+static void
+AddIssue(Check *check, int version, const SrIssue *issue)
+{
+	MemoryContext previous = MemoryContextSwitchTo(check->result_context);
+	SrVersionIssue *copy = palloc(sizeof(SrVersionIssue));
+
+	copy->version = version;
+	copy->issue = (SrIssue){.path = pstrdup(issue->path),
+							.kind = pstrdup(issue->kind),
+							.message = pstrdup(issue->message)};
+	check->issues = lappend(check->issues, copy);
+	MemoryContextSwitchTo(previous);
+}
+
+/* Returns whether to go on. */
+static bool
+CheckVersion(Check *check, const SrVersion *version)
+{
+	MemoryContext previous = MemoryContextSwitchTo(check->pair_context);
+	SrError error;
+	const SrSchema *old =
+		SrSchemaParse(&version->definition, SR_LENIENT, &error);
+	List *issues;
+	ListCell *cell;
+
+	CHECK_FOR_INTERRUPTS();
+	if (old == NULL)
+	{
+		error.schema = psprintf("version %d of subject \"%s\"", version->number,
+								check->subject->name);
+		SrRaise(&error);
+	}
+	issues = SrCompatibilityIssues(check->candidate, old, check->config->mode,
+								   check->config->rules);
+	foreach(cell, issues)
+		AddIssue(check, version->number, lfirst(cell));
+	MemoryContextSwitchTo(previous);
+	MemoryContextReset(check->pair_context);
+	return !check->stop_early || check->issues == NIL;
+}
+
+/* In batches, as a query for each version would cost more than its check. */
+static void
+CheckEmbeddedVersions(Check *check, int newest)
+{
+	List *versions;
+	ListCell *cell;
+
+	while ((versions = SrEmbeddedVersions(
+				check->subject, check->config->checkpoint, newest)) != NIL)
+	{
+		foreach(cell, versions)
+			if (!CheckVersion(check, lfirst(cell)))
+				return;
+		newest = ((SrVersion *) llast(versions))->number - 1;
+		MemoryContextReset(CurrentMemoryContext);
+	}
+}
+
+static void
+CheckRemoteVersions(Check *check, int newest)
+{
+	const SrRegistry *registry = check->subject->registry;
+	MemoryContext scratch = MemoryContextSwitchTo(check->result_context);
+	List *numbers = NIL;
+
+	registry->list_versions(check->subject, &numbers);
+	MemoryContextSwitchTo(scratch);
+	for (int i = list_length(numbers) - 1; i >= 0; i--)
+	{
+		int number = list_nth_int(numbers, i);
+		SrVersion version;
+
+		/* One may have been deleted since it was listed. */
+		if (number >= check->config->checkpoint && number <= newest &&
+			registry->get_version(check->subject, number, false, &version) &&
+			!CheckVersion(check, &version))
+			return;
+		MemoryContextReset(scratch);
+	}
+}
+
+static void
+CheckHistory(Check *check)
+{
+	const SrSubject *subject = check->subject;
+	SrMode mode = check->config->mode;
+	SrVersion latest;
+
+	if (mode == SR_MODE_NONE ||
+		!subject->registry->get_version(subject, SR_LATEST_VERSION, false,
+										&latest) ||
+		!CheckVersion(check, &latest))
+		return;
+	if (mode != SR_MODE_BACKWARD_ALL && mode != SR_MODE_FORWARD_ALL &&
+		mode != SR_MODE_FULL_ALL)
+		return;
+	if (subject->registry == &sr_embedded_registry)
+		CheckEmbeddedVersions(check, latest.number - 1);
+	else
+		CheckRemoteVersions(check, latest.number - 1);
+}
+
+List *
+SrHistoryIssues(const SrSubject *subject, const SrSubjectConfig *config,
+				const SrSchema *candidate, bool stop_early)
+{
+	Check check = {
+		.subject = subject,
+		.config = config,
+		.candidate = candidate,
+		.stop_early = stop_early,
+		.result_context = CurrentMemoryContext,
+		.pair_context = AllocSetContextCreate(CurrentMemoryContext,
+											  "schema_registry version pair",
+											  ALLOCSET_DEFAULT_SIZES),
+	};
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "schema_registry history",
+							  ALLOCSET_DEFAULT_SIZES);
+
+	MemoryContextSwitchTo(scratch);
+	CheckHistory(&check);
+	MemoryContextSwitchTo(check.result_context);
+	MemoryContextDelete(scratch);
+	MemoryContextDelete(check.pair_context);
+	return check.issues;
+}

@@ -1,0 +1,203 @@
+/*
+ * stored.c
+ *		Copies of remote registries' schemas, kept in the database.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "storage/lock.h"
+#include "utils/memutils.h"
+
+#include "registry/embedded.h"
+#include "registry/remote.h"
+#include "registry/resolver.h"
+#include "registry/stored.h"
+#include "registry/subject.h"
+
+/* Tells our advisory locks from those of the SQL functions, which use 1 and 2
+ */
+#define COPY_LOCK_KIND 0x5352
+
+/* The columns frame and key, as $1 and $2 */
+#define KEY_ARGS(key) FrameArg((key)->kind == SR_FRAME_GLUE), KeyArg(key)
+
+static SrArg
+FrameArg(bool is_glue)
+{
+	return SrTextArg(is_glue ? "glue" : "confluent");
+}
+
+static SrArg
+KeyArg(const SrSchemaKey *key)
+{
+	if (key->kind == SR_FRAME_CONFLUENT_ID)
+		return SrTextArg(psprintf("%lld", (long long) key->id));
+	return SrTextArg(DatumGetCString(
+		DirectFunctionCall1(uuid_out, PointerGetDatum(&key->uuid))));
+}
+
+List *
+SrFindCopies(const SrSchemaKey *key, const char *identity)
+{
+	SrRows rows = SrTablesRead(
+		"SELECT format, definition, refs, encrypted, registry"
+		" FROM @extschema@.sr_stored_schema WHERE frame = $1 AND key = $2"
+		" AND ($3 IS NULL OR registry = $3) ORDER BY registry",
+		SR_ARGS(KEY_ARGS(key), SrTextArg(identity)));
+	List *copies = NIL;
+
+	for (int64 row = 0; row < rows.count; row++)
+	{
+		SrCopy *copy = palloc(sizeof(SrCopy));
+
+		copy->definition = SrDefinitionFromRow(&rows, row);
+		copy->identity = SrRowsText(&rows, row, SR_DEFINITION_COLUMNS);
+		copies = lappend(copies, copy);
+	}
+	return copies;
+}
+
+bool
+SrHasCopy(const SrSchemaKey *key)
+{
+	const SrRegistry *remote = SrRemoteRegistryFor(key->kind);
+	SrDefinition definition;
+	SrError error;
+
+	if (remote != NULL)
+		return SrFindCopies(key, remote->identity()) != NIL;
+	return sr_embedded_registry.get_schema(key, &definition, &error) ||
+		   SrFindCopies(key, NULL) != NIL;
+}
+
+static bool
+InsertCopy(const SrSchemaKey *key, const char *identity,
+		   const SrDefinition *definition)
+{
+	return SrCatalogWrite("INSERT INTO @extschema@.sr_stored_schema"
+						  " VALUES ($1, $2, $3, $4, $5, $6, $7)"
+						  " ON CONFLICT DO NOTHING",
+						  SR_ARGS(KEY_ARGS(key), SrTextArg(identity),
+								  SrFormatArg(definition->format),
+								  SrTextArg(definition->text),
+								  SrReferencesArg(definition->references),
+								  SrBoolArg(definition->encrypted)))
+			   .count > 0;
+}
+
+/* An insert cannot be told not to wait for a conflicting one, but a lock can.
+ */
+static bool
+TryLockKey(const SrSchemaKey *key)
+{
+	uint32 hash = hash_bytes((const unsigned char *) key, sizeof(*key));
+	LOCKTAG tag;
+
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0, hash, COPY_LOCK_KIND);
+	return LockAcquire(&tag, ExclusiveLock, false, true) !=
+		   LOCKACQUIRE_NOT_AVAIL;
+}
+
+SrStoreResult
+SrStoreCopy(const SrSchemaKey *key, bool wait)
+{
+	SrDefinition definition;
+	SrError error;
+
+	if (SrHasCopy(key))
+		return SR_STORE_PRESENT;
+
+	/* With no remote registry set, this raises an error. */
+	if (!SrResolveDefinition(key, &definition, &error))
+		return SR_STORE_UNKNOWN;
+	if (!wait && !TryLockKey(key))
+		return SR_STORE_BUSY;
+	return InsertCopy(key, SrResolverIdentity(key->kind), &definition)
+			   ? SR_STORE_ADDED
+			   : SR_STORE_PRESENT;
+}
+
+/* The columns registry, frame and subject, as $1 to $3 */
+#define SUBJECT_ARGS(subject) \
+	SrTextArg((subject)->registry->identity()), \
+		FrameArg((subject)->registry == SrGlueRegistry()), \
+		SrTextArg((subject)->name)
+
+/* Returns whether it was new. */
+static bool
+StoreVersion(const SrSubject *subject, int number, const SrVersion *version)
+{
+	const char *identity = subject->registry->identity();
+	SrSchemaKey key = SrVersionKey(subject->registry, version);
+	SrSchemaKey guid = {.kind = SR_FRAME_CONFLUENT_GUID, .uuid = version->uuid};
+	bool added = InsertCopy(&key, identity, &version->definition);
+
+	/* Producers may write either of the two. */
+	if (version->has_id && version->has_uuid)
+		added |= InsertCopy(&guid, identity, &version->definition);
+	SrCatalogWrite(
+		"INSERT INTO @extschema@.sr_stored_version"
+		" VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
+		SR_ARGS(SUBJECT_ARGS(subject), SrIntArg(number),
+				version->has_id ? SrBigintArg(version->id) : SrNullArg(INT8OID),
+				version->has_uuid
+					? SrDatumArg(UUIDOID, PointerGetDatum(&version->uuid))
+					: SrNullArg(UUIDOID)));
+	return added;
+}
+
+int
+SrStoreSubject(const SrSubject *subject)
+{
+	MemoryContext scratch;
+	MemoryContext previous;
+	List *numbers;
+	ListCell *cell;
+	int added = 0;
+
+	if (!subject->registry->list_versions(subject, &numbers))
+		SrRaiseUnknownVersion(subject, 0);
+	if (subject->registry == &sr_embedded_registry)
+		return 0;
+
+	scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "schema_registry copy", ALLOCSET_DEFAULT_SIZES);
+	previous = MemoryContextSwitchTo(scratch);
+	foreach(cell, numbers)
+	{
+		SrVersion version;
+
+		/* One may have been deleted since it was listed. */
+		if (subject->registry->get_version(subject, lfirst_int(cell), false,
+										   &version))
+			added += StoreVersion(subject, lfirst_int(cell), &version);
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(previous);
+	MemoryContextDelete(scratch);
+	return added;
+}
+
+bool
+SrFindStoredVersion(const SrSubject *subject, int number, SrVersion *version)
+{
+	SrRows rows =
+		SrTablesRead("SELECT version, schema_id, schema_uuid"
+					 " FROM @extschema@.sr_stored_version"
+					 " WHERE registry = $1 AND frame = $2 AND subject = $3"
+					 " AND (version = $4 OR $5) ORDER BY version DESC LIMIT 1",
+					 SR_ARGS(SUBJECT_ARGS(subject), SrIntArg(number),
+							 SrBoolArg(number == SR_LATEST_VERSION)));
+
+	if (rows.count == 0)
+		return false;
+	*version = (SrVersion){.number = SrRowsInt(&rows, 0, 0),
+						   .has_id = !SrRowsIsNull(&rows, 0, 1),
+						   .has_uuid = !SrRowsIsNull(&rows, 0, 2)};
+	if (version->has_id)
+		version->id = DatumGetInt64(SrRowsDatum(&rows, 0, 1));
+	if (version->has_uuid)
+		version->uuid = *DatumGetUUIDP(SrRowsDatum(&rows, 0, 2));
+	return true;
+}

@@ -1,0 +1,178 @@
+/*
+ * subject_functions.c
+ *		SQL functions that take a subject of any kind of registry.
+ */
+#include "postgres.h"
+
+#include "funcapi.h"
+
+#include "base/arguments.h"
+#include "registry/embedded.h"
+#include "registry/gate.h"
+#include "registry/history.h"
+#include "registry/remote.h"
+#include "registry/resolver.h"
+#include "registry/stored.h"
+#include "registry/subject.h"
+
+/* The subject is the first argument, and the embedded registry the last. */
+static SrSubject
+SubjectOfCall(FunctionCallInfo fcinfo)
+{
+	return SrSubjectNamed(SrRequiredText(fcinfo, 0, "subject"),
+						  SrOptionalText(fcinfo, PG_NARGS() - 1));
+}
+
+static SrFormat
+FormatOfCall(FunctionCallInfo fcinfo)
+{
+	return SrKeywordParse(sr_format_keywords,
+						  SrRequiredText(fcinfo, 2, "format"), "format");
+}
+
+static Jsonb *
+RefsOfCall(FunctionCallInfo fcinfo)
+{
+	return PG_ARGISNULL(3) ? NULL : PG_GETARG_JSONB_P(3);
+}
+
+PG_FUNCTION_INFO_V1(sr_register);
+Datum
+sr_register(PG_FUNCTION_ARGS)
+{
+	SrSubject subject = SubjectOfCall(fcinfo);
+	SrVersion version;
+
+	if (subject.registry == SrGlueRegistry())
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("AWS Glue has no integer schema ids"),
+			errhint(
+				"Use sr_register_glue, or name an embedded registry with the argument \"registry\"."));
+	version =
+		SrRegister(&subject, FormatOfCall(fcinfo),
+				   SrRequiredText(fcinfo, 1, "schema"), RefsOfCall(fcinfo));
+	return DirectFunctionCall1(int84, Int64GetDatum(version.id));
+}
+
+PG_FUNCTION_INFO_V1(sr_register_glue);
+Datum
+sr_register_glue(PG_FUNCTION_ARGS)
+{
+	SrSubject subject = SubjectOfCall(fcinfo);
+	pg_uuid_t *uuid = palloc(sizeof(pg_uuid_t));
+
+	if (subject.registry == SrConfluentRegistry())
+		subject.registry = SrGlueRegistry();
+	if (subject.registry == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("schema_registry.glue_region is not set"),
+			errhint(
+				"Use sr_register for the registry that schema_registry.url names."));
+	*uuid = SrRegister(&subject, FormatOfCall(fcinfo),
+					   SrRequiredText(fcinfo, 1, "schema"), NULL)
+				.uuid;
+	PG_RETURN_UUID_P(uuid);
+}
+
+PG_FUNCTION_INFO_V1(sr_set_compatibility);
+Datum
+sr_set_compatibility(PG_FUNCTION_ARGS)
+{
+	SrSubject subject = SubjectOfCall(fcinfo);
+	SrMode mode = SrKeywordParse(sr_mode_keywords,
+								 SrRequiredText(fcinfo, 1, "mode"), "mode");
+	int checkpoint = PG_ARGISNULL(2) ? 0 : PG_GETARG_INT32(2);
+
+	if (!PG_ARGISNULL(2) && checkpoint < 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("checkpoint must be a version number"));
+	subject.registry->set_config(&subject, mode, checkpoint);
+	SrGateForget();
+	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(sr_compatibility_level);
+Datum
+sr_compatibility_level(PG_FUNCTION_ARGS)
+{
+	SrSubject subject;
+
+	if (PG_ARGISNULL(0))
+		PG_RETURN_NULL();
+	subject = SubjectOfCall(fcinfo);
+	return CStringGetTextDatum(SrSubjectGetConfig(&subject).mode_name);
+}
+
+PG_FUNCTION_INFO_V1(sr_check_compatibility);
+Datum
+sr_check_compatibility(PG_FUNCTION_ARGS)
+{
+	SrSubject subject;
+	SrMode minimum;
+
+	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
+		PG_RETURN_NULL();
+	subject = SubjectOfCall(fcinfo);
+	minimum = SrKeywordParse(sr_minimum_mode_keywords,
+							 SrOptionalText(fcinfo, 1), "min_compatibility");
+	PG_RETURN_BOOL(SrModeSatisfies(SrSubjectGetConfig(&subject).mode, minimum));
+}
+
+/* Unless the call says otherwise, a candidate has the latest version's format.
+ */
+static const SrSchema *
+CandidateOfCall(FunctionCallInfo fcinfo, const SrSubject *subject,
+				const SrVersion *latest)
+{
+	List *direct;
+	SrDefinition definition = SrSubjectDefinition(
+		subject,
+		PG_ARGISNULL(2) ? latest->definition.format : FormatOfCall(fcinfo),
+		SrRequiredText(fcinfo, 1, "new"), RefsOfCall(fcinfo), &direct);
+
+	return SrParseCandidate(&definition);
+}
+
+PG_FUNCTION_INFO_V1(sr_subject_issues);
+Datum
+sr_subject_issues(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	SrSubject subject = SubjectOfCall(fcinfo);
+	SrSubjectConfig config = SrSubjectGetConfig(&subject);
+	SrVersion latest;
+	List *issues;
+	ListCell *cell;
+
+	if (!subject.registry->get_version(&subject, SR_LATEST_VERSION, false,
+									   &latest))
+		SrRaiseUnknownVersion(&subject, SR_LATEST_VERSION);
+	issues = SrHistoryIssues(&subject, &config,
+							 CandidateOfCall(fcinfo, &subject, &latest), false);
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, issues)
+	{
+		const SrVersionIssue *found = lfirst(cell);
+		Datum values[] = {CStringGetTextDatum(found->issue.path),
+						  CStringGetTextDatum(found->issue.kind),
+						  CStringGetTextDatum(found->issue.message),
+						  Int32GetDatum(found->version)};
+		bool nulls[lengthof(values)] = {0};
+
+		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	}
+	return (Datum) 0;
+}
+
+PG_FUNCTION_INFO_V1(sr_store_subject);
+Datum
+sr_store_subject(PG_FUNCTION_ARGS)
+{
+	SrSubject subject =
+		SrSubjectNamed(SrRequiredText(fcinfo, 0, "subject"), NULL);
+
+	PG_RETURN_INT64(SrStoreSubject(&subject));
+}

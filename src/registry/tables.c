@@ -1,0 +1,166 @@
+/*
+ * tables.c
+ *		What the tables of the embedded registry and of the copies share.
+ *
+ * A trigger on each table sends a relcache invalidation.  PostgreSQL delivers
+ * that to this backend at once, again if it rolls back, and to all others,
+ * those of standbys included, when it commits.  Dropping the extension sends
+ * the same message.
+ */
+#include "postgres.h"
+
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/array.h"
+#include "utils/inval.h"
+#include "utils/rel.h"
+
+#include "registry/tables.h"
+
+/* The items of one reference in the column refs */
+enum
+{
+	REF_NAME,
+	REF_SUBJECT,
+	REF_VERSION,
+	REF_TEXT,
+	REF_ITEMS
+};
+
+static const char *const watched_names[] = {
+	"sr_embedded_subject",
+	"sr_embedded_version",
+	"sr_embedded_reference",
+	"sr_stored_schema",
+};
+static Oid watched_tables[lengthof(watched_names)];
+static void (*report_change)(void);
+
+static void
+OnRelationChange(Datum arg, Oid relation)
+{
+	bool affected = !OidIsValid(relation);
+
+	for (size_t i = 0; i < lengthof(watched_tables); i++)
+		affected |= relation == watched_tables[i];
+	if (affected)
+		report_change();
+}
+
+void
+SrTablesInit(void (*on_change)(void))
+{
+	report_change = on_change;
+	CacheRegisterRelcacheCallback(OnRelationChange, (Datum) 0);
+}
+
+SrRows
+SrTablesRead(const char *sql, const SrArg *args)
+{
+	/* The extension may have been created anew since the last time. */
+	for (size_t i = 0; i < lengthof(watched_tables); i++)
+		watched_tables[i] = SrExtensionTable(watched_names[i]);
+	return SrCatalogReadLatest(sql, args);
+}
+
+/*
+ * Table privileges alone would not keep a role from forging a schema: GRANT
+ * ALL ON ALL TABLES and pg_write_all_data cover these tables too.
+ */
+PG_FUNCTION_INFO_V1(sr_before_registry_change);
+Datum
+sr_before_registry_change(PG_FUNCTION_ARGS)
+{
+	Relation table;
+
+	if (!CALLED_AS_TRIGGER(fcinfo))
+		elog(ERROR, "function must be called as a trigger");
+	table = ((TriggerData *) fcinfo->context)->tg_relation;
+	if (!has_privs_of_role(GetUserId(), table->rd_rel->relowner))
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("permission denied for table %s",
+				   RelationGetRelationName(table)),
+			errdetail(
+				"Only its owner and the extension's functions write to it."));
+	CacheInvalidateRelcache(table);
+	return PointerGetDatum(NULL);
+}
+
+static List *
+ReferencesFromArray(Datum array)
+{
+	Datum *items;
+	bool *nulls;
+	int count;
+	List *references = NIL;
+
+	deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false,
+					  TYPALIGN_INT, &items, &nulls, &count);
+	for (int at = 0; at + REF_ITEMS <= count; at += REF_ITEMS)
+	{
+		SrReference *reference = palloc0(sizeof(SrReference));
+
+		if (nulls[at + REF_NAME] || nulls[at + REF_VERSION] ||
+			nulls[at + REF_TEXT])
+			ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+					errmsg("stored schema reference is incomplete"));
+		reference->name = TextDatumGetCString(items[at + REF_NAME]);
+		if (!nulls[at + REF_SUBJECT])
+			reference->subject = TextDatumGetCString(items[at + REF_SUBJECT]);
+		reference->version =
+			pg_strtoint32(TextDatumGetCString(items[at + REF_VERSION]));
+		reference->text = TextDatumGetCString(items[at + REF_TEXT]);
+		references = lappend(references, reference);
+	}
+	return references;
+}
+
+SrDefinition
+SrDefinitionFromRow(const SrRows *rows, int64 row)
+{
+	const char *format = SrRowsText(rows, row, 0);
+
+	return (SrDefinition){
+		.format = format == NULL
+					  ? SR_FORMAT_UNSTATED
+					  : SrKeywordParse(sr_format_keywords, format, "format"),
+		.text = SrRowsText(rows, row, 1),
+		.references = ReferencesFromArray(SrRowsDatum(rows, row, 2)),
+		.encrypted = SrRowsBool(rows, row, 3),
+	};
+}
+
+SrArg
+SrFormatArg(SrFormat format)
+{
+	return SrTextArg(format == SR_FORMAT_UNSTATED
+						 ? NULL
+						 : SrKeywordName(sr_format_keywords, format));
+}
+
+SrArg
+SrReferencesArg(List *references)
+{
+	ArrayBuildState *array =
+		initArrayResult(TEXTOID, CurrentMemoryContext, false);
+	ListCell *cell;
+
+	foreach(cell, references)
+	{
+		const SrReference *reference = lfirst(cell);
+		SrArg items[REF_ITEMS] = {
+			[REF_NAME] = SrTextArg(reference->name),
+			[REF_SUBJECT] = SrTextArg(reference->subject),
+			[REF_VERSION] = SrTextArg(psprintf("%d", reference->version)),
+			[REF_TEXT] = SrTextArg(reference->text),
+		};
+
+		for (int i = 0; i < REF_ITEMS; i++)
+			accumArrayResult(array, items[i].value, items[i].isnull, TEXTOID,
+							 CurrentMemoryContext);
+	}
+	return SrDatumArg(TEXTARRAYOID,
+					  makeArrayResult(array, CurrentMemoryContext));
+}

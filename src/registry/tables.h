@@ -1,0 +1,26 @@
+/*
+ * tables.h
+ *		What the tables of the embedded registry and of the copies share.
+ */
+#ifndef SR_TABLES_H
+#define SR_TABLES_H
+
+#include "base/catalog.h"
+#include "schema/schema.h"
+
+/* Call the function, which must not fail, whenever the tables change. */
+extern void SrTablesInit(void (*on_change)(void));
+
+/* SrCatalogReadLatest, for results that may be cached until a change */
+extern SrRows SrTablesRead(const char *sql, const SrArg *args);
+
+/* From the row's first columns: format, definition, refs and encrypted */
+extern SrDefinition SrDefinitionFromRow(const SrRows *rows, int64 row);
+
+#define SR_DEFINITION_COLUMNS 4
+
+/* The values of the columns format and refs */
+extern SrArg SrFormatArg(SrFormat format);
+extern SrArg SrReferencesArg(List *references);
+
+#endif
