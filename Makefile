@@ -18,7 +18,7 @@ REGRESS_OPTS = --load-extension=$(EXTENSION) --encoding=UTF8 --no-locale
 
 LIBRARIES = libcurl jansson libprotobuf-c libpcre2-8 zlib
 PG_CPPFLAGS = -Isrc -Ibuild/generated $(shell pkg-config --cflags $(LIBRARIES))
-PG_CFLAGS = -MMD -MP -fvisibility=hidden
+PG_CFLAGS = -MMD -MP
 SHLIB_LINK = $(shell pkg-config --libs $(LIBRARIES)) -lm
 
 # Nothing here gains from being inlined by the JIT.
@@ -30,9 +30,11 @@ PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 -include $(PGXS)
 
-# From version 16 on, PostgreSQL's headers export the entry points themselves.
-ifeq ($(MAJORVERSION),15)
-override CPPFLAGS += '-DPGDLLEXPORT=__attribute__((visibility("default")))'
+# From version 16 on, PGXS hides all but the entry points.  Before, calls within
+# the library must be kept from going through the dynamic linker.
+ifeq ($(MAJORVERSION)-$(PORTNAME),15-linux)
+override CFLAGS += -fno-semantic-interposition
+SHLIB_LINK += -Wl,-Bsymbolic
 endif
 
 .DEFAULT_GOAL := all
