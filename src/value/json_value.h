@@ -22,8 +22,25 @@ SrJsonIsNumber(const SrValue *value)
  */
 extern int SrJsonCompare(const SrValue *a, const SrValue *b);
 
+/* A copy of an array's items in that order, and a search of such a copy */
+extern SrValue *SrJsonSortItems(const SrValue *array);
+extern bool SrJsonSearchItems(const SrValue *sorted, int count,
+							  const SrValue *value);
+
+/* A value that the array has more than once, or NULL */
+extern const SrValue *SrJsonRepeatedItem(const SrValue *array);
+
+/* Below, at or above zero, as the number is */
+extern int SrJsonSign(const SrValue *number);
+
+/* How many digits follow the point, trailing zeros included */
+extern int SrJsonScale(const SrValue *number);
+
 /* Whether a number has no fraction */
 extern bool SrJsonIsWhole(const SrValue *number);
+
+/* False if the number has a fraction or is out of range */
+extern bool SrJsonToInteger(const SrValue *number, int64 *integer);
 
 /* False for a divisor of zero */
 extern bool SrJsonIsMultiple(const SrValue *number, const SrValue *divisor);
