@@ -10,18 +10,8 @@
 #ifndef SR_JSON_DOCUMENT_H
 #define SR_JSON_DOCUMENT_H
 
+#include "schema/json_keyword.h"
 #include "schema/schema.h"
-#include "value/value.h"
-
-typedef enum SrJsonDraft
-{
-	SR_JSON_DRAFT_4,
-	SR_JSON_DRAFT_6,
-	SR_JSON_DRAFT_7, /* also when there is no $schema */
-	SR_JSON_DRAFT_2019,
-	SR_JSON_DRAFT_2020,
-	SR_JSON_DRAFT_OTHER
-} SrJsonDraft;
 
 typedef struct SrJsonDocument
 {
@@ -30,10 +20,48 @@ typedef struct SrJsonDocument
 	struct SrValidator *validator; /* made on first use by validate/ */
 } SrJsonDocument;
 
-/* Parse in the current memory context.  The cells point into the texts. */
+/* Where a node stands */
+typedef struct SrJsonPlace
+{
+	const SrValue *node;
+	SrJsonDraft draft;
+	const char *base_uri;
+	const SrValue *resource; /* the node that "#" means here */
+	const SrValue *target;	 /* of its $ref; NULL if none, or not found */
+	List *children;			 /* the places of its subschemas */
+
+	/* NULL for a root, and for a node that only a $ref leads to */
+	const struct SrJsonPlace *parent;
+	const struct SrJsonKeywordForm *keyword; /* that the parent has it under */
+	const char *name; /* in the keyword, or NULL; with no parent, a URI */
+} SrJsonPlace;
+
+/*
+ * Parse in the current memory context.  The cells point into the texts, and
+ * their strings, though not their keys, may contain NUL.
+ */
 extern SrJsonDocument *SrJsonDocumentParse(const SrDefinition *definition,
-										   SrStrictness strictness,
 										   SrError *error);
+
+/* NULL for a cell that does not stand where a subschema does */
+extern const SrJsonPlace *SrJsonPlaceOf(const SrJsonDocument *document,
+										const SrValue *node);
+
+/* Up to draft 7, the keywords beside a $ref mean nothing. */
+static inline bool
+SrJsonIsOnlyRef(const SrJsonPlace *place)
+{
+	return place->target != NULL && place->draft <= SR_JSON_DRAFT_7;
+}
+
+/* Fails (22023) if the node has a $ref that leads nowhere. */
+extern bool SrJsonCheckTarget(const SrJsonPlace *place, SrError *error);
+
+/* For recursion that follows $refs: fails (54000) when the stack runs low. */
+extern bool SrJsonCheckChain(SrError *error);
+
+/* Such as "customer.json#/properties/name" */
+extern char *SrJsonLocation(const SrJsonPlace *place);
 
 static inline SrJsonDocument *
 SrJsonDocumentOf(const SrSchema *schema)
@@ -52,48 +80,5 @@ extern SrJsonDraft SrJsonDraftOf(const SrJsonDocument *document,
  */
 extern const SrValue *SrJsonResolve(const SrJsonDocument *document,
 									const SrValue *node, SrError *error);
-
-/* A node's keyword, or NULL */
-static inline const SrValue *
-SrJsonKeyword(const SrValue *node, const char *name)
-{
-	return SrValueMember(node, name, (int) strlen(name));
-}
-
-/* The same, but NULL also if it is of another kind */
-static inline const SrValue *
-SrJsonKeywordOfKind(const SrValue *node, const char *name, SrValueKind kind)
-{
-	const SrValue *keyword = SrJsonKeyword(node, name);
-
-	return keyword != NULL && keyword->kind == kind ? keyword : NULL;
-}
-
-/* A copy of a string keyword, or NULL */
-extern char *SrJsonKeywordString(const SrValue *node, const char *name);
-
-/* The names that "type" may list, as bits */
-typedef enum SrJsonType
-{
-	SR_JSON_NULL = 1 << 0,
-	SR_JSON_BOOLEAN = 1 << 1,
-	SR_JSON_INTEGER = 1 << 2,
-	SR_JSON_NUMBER = 1 << 3,
-	SR_JSON_STRING = 1 << 4,
-	SR_JSON_ARRAY = 1 << 5,
-	SR_JSON_OBJECT = 1 << 6
-} SrJsonType;
-
-#define SR_JSON_ALL_TYPES ((1 << 7) - 1)
-
-/* The bits that a node's "type" lists, or 0.  Unknown names are left out. */
-extern int SrJsonDeclaredTypes(const SrValue *node);
-
-/* A cell's one bit.  A number without a fraction, such as 1.0, is an integer.
- */
-extern SrJsonType SrJsonTypeOf(const SrValue *value);
-
-/* Such as "string or null" */
-extern char *SrJsonTypeNames(int types);
 
 #endif
