@@ -27,7 +27,8 @@ extern SrValidator *SrValidatorFor(const SrSchema *schema);
 /*
  * The value is as from_json.h or from_jsonb.h makes it.  If violations is not
  * NULL, it is set to a list of SrViolations; otherwise the first one ends the
- * work.  Raises 54000 if a pattern or the schema needs too much work.
+ * work.  The list stops at 10,000.  Raises 54000 if a pattern needs too much
+ * work.
  */
 extern bool SrValidate(SrValidator *validator, const SrValue *value,
 					   List **violations);
