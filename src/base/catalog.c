@@ -22,6 +22,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
+#include "utils/tuplestore.h"
 
 #include "base/catalog.h"
 #include "base/postgres_version.h"
@@ -310,4 +311,24 @@ SrRowsText(const SrRows *rows, int64 row, int column)
 	NullableDatum cell = SrRowsCell(rows, row, column);
 
 	return cell.isnull ? NULL : TextDatumGetCString(cell.value);
+}
+
+void
+SrPutRow(ReturnSetInfo *result, const SrArg *cells)
+{
+	int count = result->setDesc->natts;
+	Datum *values = palloc(count * sizeof(Datum));
+	bool *nulls = palloc(count * sizeof(bool));
+
+	for (int i = 0; i < count; i++)
+	{
+		if (cells[i].type != TupleDescAttr(result->setDesc, i)->atttypid)
+			elog(ERROR,
+				 "function is declared with other columns than it returns");
+		values[i] = cells[i].value;
+		nulls[i] = cells[i].isnull;
+	}
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	pfree(values);
+	pfree(nulls);
 }

@@ -15,6 +15,7 @@
 #define SR_CATALOG_H
 
 #include "catalog/pg_type.h"
+#include "nodes/execnodes.h"
 #include "utils/builtins.h"
 
 typedef struct SrExtension
@@ -67,6 +68,9 @@ SrTextArg(const char *value)
 #define SrIntArg(value) SrDatumArg(INT4OID, Int32GetDatum(value))
 #define SrBigintArg(value) SrDatumArg(INT8OID, Int64GetDatum(value))
 #define SrOidArg(value) SrDatumArg(OIDOID, ObjectIdGetDatum(value))
+
+/* Add a row, given as SR_ARGS, to a result from InitMaterializedSRF. */
+extern void SrPutRow(ReturnSetInfo *result, const SrArg *cells);
 
 /* A result, detoasted, in the memory context that was current at the call */
 typedef struct SrRows

@@ -29,30 +29,18 @@ RegistryOf(const SrCacheEntry *entry)
 static void
 PutEntry(ReturnSetInfo *result, const SrCacheEntry *entry)
 {
-	const SrSchemaKey *key = &entry->key.schema;
 	const SrSchema *schema = entry->schema;
-	bool has_id = key->kind == SR_FRAME_CONFLUENT_ID;
-	SrArg cells[] = {
-		SrTextArg(RegistryOf(entry)),
-		has_id ? SrBigintArg(key->id) : SrNullArg(INT8OID),
-		has_id ? SrNullArg(UUIDOID)
-			   : SrDatumArg(UUIDOID, PointerGetDatum(&key->uuid)),
-		SrFormatArg(schema ? schema->definition.format : SR_FORMAT_UNSTATED),
-		SrTextArg(SrKeywordName(origin_names, entry->origin)),
-		SrBigintArg(entry->fetches),
-		SrBigintArg((int64) entry->bytes),
-		SrDatumArg(TIMESTAMPTZOID, TimestampTzGetDatum(entry->loaded_at)),
-		SrTextArg(schema ? NULL : SrErrorMessage(&entry->error)),
-	};
-	Datum values[lengthof(cells)];
-	bool nulls[lengthof(cells)];
 
-	for (size_t i = 0; i < lengthof(cells); i++)
-	{
-		values[i] = cells[i].value;
-		nulls[i] = cells[i].isnull;
-	}
-	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	SrPutRow(
+		result,
+		SR_ARGS(
+			SrTextArg(RegistryOf(entry)), SR_KEY_COLUMNS(&entry->key.schema),
+			SrFormatArg(schema ? schema->definition.format
+							   : SR_FORMAT_UNSTATED),
+			SrTextArg(SrKeywordName(origin_names, entry->origin)),
+			SrBigintArg(entry->fetches), SrBigintArg((int64) entry->bytes),
+			SrDatumArg(TIMESTAMPTZOID, TimestampTzGetDatum(entry->loaded_at)),
+			SrTextArg(schema ? NULL : SrErrorMessage(&entry->error))));
 }
 
 PG_FUNCTION_INFO_V1(sr_cache_entries);

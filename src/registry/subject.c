@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/arguments.h"
 #include "registry/cache.h"
 #include "registry/embedded.h"
 #include "registry/history.h"
@@ -19,6 +20,13 @@
 
 /* At every depth together */
 #define MAX_REFERENCES 1000
+
+SrSubject
+SrSubjectOfCall(FunctionCallInfo fcinfo)
+{
+	return SrSubjectNamed(SrRequiredText(fcinfo, 0, "subject"),
+						  SrOptionalText(fcinfo, PG_NARGS() - 1));
+}
 
 static void __attribute__((noreturn)) RaiseBadRefs(void)
 {

@@ -5,9 +5,13 @@
 #ifndef SR_SUBJECT_H
 #define SR_SUBJECT_H
 
+#include "fmgr.h"
 #include "utils/jsonb.h"
 
 #include "registry/registry.h"
+
+/* For SQL functions whose first argument is subject and whose last registry */
+extern SrSubject SrSubjectOfCall(FunctionCallInfo fcinfo);
 
 /*
  * Find the subject's version that has this definition, or register it.  Looking

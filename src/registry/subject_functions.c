@@ -15,14 +15,6 @@
 #include "registry/stored.h"
 #include "registry/subject.h"
 
-/* The subject is the first argument, and the embedded registry the last. */
-static SrSubject
-SubjectOfCall(FunctionCallInfo fcinfo)
-{
-	return SrSubjectNamed(SrRequiredText(fcinfo, 0, "subject"),
-						  SrOptionalText(fcinfo, PG_NARGS() - 1));
-}
-
 static SrFormat
 FormatOfCall(FunctionCallInfo fcinfo)
 {
@@ -40,7 +32,7 @@ PG_FUNCTION_INFO_V1(sr_register);
 Datum
 sr_register(PG_FUNCTION_ARGS)
 {
-	SrSubject subject = SubjectOfCall(fcinfo);
+	SrSubject subject = SrSubjectOfCall(fcinfo);
 	SrVersion version;
 
 	if (subject.registry == SrGlueRegistry())
@@ -59,7 +51,7 @@ PG_FUNCTION_INFO_V1(sr_register_glue);
 Datum
 sr_register_glue(PG_FUNCTION_ARGS)
 {
-	SrSubject subject = SubjectOfCall(fcinfo);
+	SrSubject subject = SrSubjectOfCall(fcinfo);
 	pg_uuid_t *uuid = palloc(sizeof(pg_uuid_t));
 
 	if (subject.registry == SrConfluentRegistry())
@@ -80,7 +72,7 @@ PG_FUNCTION_INFO_V1(sr_set_compatibility);
 Datum
 sr_set_compatibility(PG_FUNCTION_ARGS)
 {
-	SrSubject subject = SubjectOfCall(fcinfo);
+	SrSubject subject = SrSubjectOfCall(fcinfo);
 	SrMode mode = SrKeywordParse(sr_mode_keywords,
 								 SrRequiredText(fcinfo, 1, "mode"), "mode");
 	int checkpoint = PG_ARGISNULL(2) ? 0 : PG_GETARG_INT32(2);
@@ -101,7 +93,7 @@ sr_compatibility_level(PG_FUNCTION_ARGS)
 
 	if (PG_ARGISNULL(0))
 		PG_RETURN_NULL();
-	subject = SubjectOfCall(fcinfo);
+	subject = SrSubjectOfCall(fcinfo);
 	return CStringGetTextDatum(SrSubjectGetConfig(&subject).mode_name);
 }
 
@@ -114,7 +106,7 @@ sr_check_compatibility(PG_FUNCTION_ARGS)
 
 	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
 		PG_RETURN_NULL();
-	subject = SubjectOfCall(fcinfo);
+	subject = SrSubjectOfCall(fcinfo);
 	minimum = SrKeywordParse(sr_minimum_mode_keywords,
 							 SrOptionalText(fcinfo, 1), "min_compatibility");
 	PG_RETURN_BOOL(SrModeSatisfies(SrSubjectGetConfig(&subject).mode, minimum));
@@ -140,7 +132,7 @@ Datum
 sr_subject_issues(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	SrSubject subject = SubjectOfCall(fcinfo);
+	SrSubject subject = SrSubjectOfCall(fcinfo);
 	SrSubjectConfig config = SrSubjectGetConfig(&subject);
 	SrVersion latest;
 	List *issues;
@@ -156,13 +148,11 @@ sr_subject_issues(PG_FUNCTION_ARGS)
 	foreach(cell, issues)
 	{
 		const SrVersionIssue *found = lfirst(cell);
-		Datum values[] = {CStringGetTextDatum(found->issue.path),
-						  CStringGetTextDatum(found->issue.kind),
-						  CStringGetTextDatum(found->issue.message),
-						  Int32GetDatum(found->version)};
-		bool nulls[lengthof(values)] = {0};
 
-		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+		SrPutRow(result, SR_ARGS(SrTextArg(found->issue.path),
+								 SrTextArg(found->issue.kind),
+								 SrTextArg(found->issue.message),
+								 SrIntArg(found->version)));
 	}
 	return (Datum) 0;
 }

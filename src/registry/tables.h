@@ -6,6 +6,7 @@
 #define SR_TABLES_H
 
 #include "base/catalog.h"
+#include "frame/frame.h"
 #include "schema/schema.h"
 
 /* Call the function, which must not fail, whenever the tables change. */
@@ -22,5 +23,15 @@ extern SrDefinition SrDefinitionFromRow(const SrRows *rows, int64 row);
 /* The values of the columns format and refs */
 extern SrArg SrFormatArg(SrFormat format);
 extern SrArg SrReferencesArg(List *references);
+
+/* The values of the columns schema_id and schema_uuid, of which one is NULL */
+#define SR_KEY_COLUMNS(key) \
+	(SrArg){INT8OID, Int64GetDatum((key)->id), \
+			(key)->kind != SR_FRAME_CONFLUENT_ID}, \
+		(SrArg) \
+	{ \
+		UUIDOID, PointerGetDatum(&(key)->uuid), \
+			(key)->kind == SR_FRAME_CONFLUENT_ID \
+	}
 
 #endif

@@ -1,0 +1,223 @@
+/*
+ * stored_functions.c
+ *		SQL functions that check, move and drop stored copies.
+ */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/formatting.h"
+#include "utils/memutils.h"
+
+#include "base/arguments.h"
+#include "registry/fingerprint.h"
+#include "registry/remote.h"
+#include "registry/resolver.h"
+#include "registry/stored.h"
+#include "registry/tables.h"
+
+#define IDENTITY_SETTING "schema_registry.registry_name"
+
+/* A registry that is upgraded may begin to state the format. */
+static bool
+MeanTheSame(SrDefinition a, SrDefinition b)
+{
+	if (a.format == SR_FORMAT_UNSTATED)
+		a.format = b.format;
+	if (b.format == SR_FORMAT_UNSTATED)
+		b.format = a.format;
+	return DatumGetBool(DirectFunctionCall2(byteaeq, SrFingerprint(&a, false),
+											SrFingerprint(&b, false)));
+}
+
+static void
+ReportIfChanged(ReturnSetInfo *result, const SrRegistry *registry,
+				const SrSchemaKey *key)
+{
+	List *copies = SrFindCopies(key, registry->identity());
+	const SrCopy *copy;
+	SrDefinition upstream;
+	SrError error;
+	bool found;
+	bool gone;
+
+	if (copies == NIL)
+		return;
+	copy = linitial(copies);
+	found = registry->get_schema(key, &upstream, &error);
+	gone = !found && error.sqlstate == ERRCODE_UNDEFINED_OBJECT;
+	if (!found || !MeanTheSame(copy->definition, upstream))
+		SrPutRow(result, SR_ARGS(SrTextArg(copy->identity), SR_KEY_COLUMNS(key),
+								 SrTextArg(gone ? "missing" : "changed"),
+								 SrTextArg(copy->definition.text),
+								 SrTextArg(found ? upstream.text : NULL)));
+}
+
+static void
+ReportChanged(ReturnSetInfo *result, const SrRegistry *registry, bool is_glue)
+{
+	SrRows rows = SrCatalogRead(
+		"SELECT schema_id, schema_uuid FROM @extschema@.sr_stored_schemas"
+		" WHERE registry = $1 AND (frame = 'glue') = $2 ORDER BY 1, 2",
+		SR_ARGS(SrTextArg(registry->identity()), SrBoolArg(is_glue)));
+	MemoryContext scratch = AllocSetContextCreate(
+		CurrentMemoryContext, "schema_registry copy", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext previous = MemoryContextSwitchTo(scratch);
+
+	for (int64 row = 0; row < rows.count; row++)
+	{
+		SrSchemaKey key = {.kind = SR_FRAME_CONFLUENT_ID};
+
+		if (SrRowsIsNull(&rows, row, 0))
+		{
+			key.kind = is_glue ? SR_FRAME_GLUE : SR_FRAME_CONFLUENT_GUID;
+			key.uuid = *DatumGetUUIDP(SrRowsDatum(&rows, row, 1));
+		}
+		else
+			key.id = DatumGetInt64(SrRowsDatum(&rows, row, 0));
+		ReportIfChanged(result, registry, &key);
+		MemoryContextReset(scratch);
+	}
+	MemoryContextSwitchTo(previous);
+	MemoryContextDelete(scratch);
+}
+
+PG_FUNCTION_INFO_V1(sr_changed_schemas);
+Datum
+sr_changed_schemas(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+
+	if (SrConfluentRegistry() == NULL && SrGlueRegistry() == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("there is no registry to compare the copies with"),
+			errhint("Set schema_registry.url or schema_registry.glue_region."));
+	InitMaterializedSRF(fcinfo, 0);
+	if (SrConfluentRegistry() != NULL)
+		ReportChanged(result, SrConfluentRegistry(), false);
+	if (SrGlueRegistry() != NULL)
+		ReportChanged(result, SrGlueRegistry(), true);
+	return (Datum) 0;
+}
+
+PG_FUNCTION_INFO_V1(sr_registry_name);
+Datum
+sr_registry_name(PG_FUNCTION_ARGS)
+{
+	static const SrKeyword frames[] = {
+		{"confluent", SR_FRAME_CONFLUENT_ID, false},
+		{"glue", SR_FRAME_GLUE, false},
+		{NULL, 0, false},
+	};
+	const SrRegistry *registry = SrRemoteRegistryFor(
+		SrKeywordParse(frames, SrRequiredText(fcinfo, 0, "frame"), "frame"));
+
+	if (registry == NULL)
+		PG_RETURN_NULL();
+	return CStringGetTextDatum(registry->identity());
+}
+
+/*
+ * Filing one registry's copies under another's name changes what ids mean, as
+ * setting that name does.  So it takes the same right.
+ */
+static const char *
+OpenCopiesOfCall(FunctionCallInfo fcinfo, const char *argument)
+{
+	const char *identity = SrRequiredText(fcinfo, 0, argument);
+
+	if (pg_parameter_aclcheck(IDENTITY_SETTING, GetUserId(), ACL_SET) !=
+		ACLCHECK_OK)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied to move or drop stored schemas"),
+				errdetail("This needs the right to set %s.", IDENTITY_SETTING));
+	if (SrCatalogReadLatest(
+			"SELECT FROM @extschema@.sr_stored_schema WHERE registry = $1 LIMIT 1",
+			SR_ARGS(SrTextArg(identity)))
+			.count == 0)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("no schemas are stored for registry \"%s\"", identity),
+				errhint("The view sr_stored_schemas shows the names in use."));
+	return identity;
+}
+
+/* A NULL key stands for all. */
+static int64
+DropCopies(const char *identity, const char *key)
+{
+	const SrArg *args = SR_ARGS(SrTextArg(identity), SrTextArg(key));
+
+	SrCatalogWrite(
+		"DELETE FROM @extschema@.sr_stored_version WHERE registry = $1"
+		" AND ($2 IS NULL OR $2 IN (schema_id::text, schema_uuid::text))",
+		args);
+	return SrCatalogWrite("DELETE FROM @extschema@.sr_stored_schema"
+						  " WHERE registry = $1 AND ($2 IS NULL OR key = $2)",
+						  args)
+		.count;
+}
+
+PG_FUNCTION_INFO_V1(sr_drop_stored_schemas);
+Datum
+sr_drop_stored_schemas(PG_FUNCTION_ARGS)
+{
+	const char *identity = OpenCopiesOfCall(fcinfo, "registry");
+	const char *key = SrOptionalText(fcinfo, 1);
+
+	PG_RETURN_INT64(DropCopies(
+		identity, key != NULL ? asc_tolower(key, strlen(key)) : NULL));
+}
+
+static void
+CheckNoConflict(const char *from, const char *to)
+{
+	SrRows rows = SrCatalogReadLatest(
+		"SELECT format, definition, refs, encrypted, key"
+		" FROM @extschema@.sr_stored_schema"
+		" WHERE registry IN ($1, $2) AND (frame, key) IN ("
+		"  SELECT frame, key FROM @extschema@.sr_stored_schema"
+		"  WHERE registry IN ($1, $2) GROUP BY frame, key HAVING count(*) = 2)"
+		" ORDER BY frame, key",
+		SR_ARGS(SrTextArg(from), SrTextArg(to)));
+
+	for (int64 row = 0; row < rows.count; row += 2)
+		if (!MeanTheSame(SrDefinitionFromRow(&rows, row),
+						 SrDefinitionFromRow(&rows, row + 1)))
+			ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+					errmsg("copies of schema %s from \"%s\" and \"%s\" differ",
+						   SrRowsText(&rows, row, SR_DEFINITION_COLUMNS), from,
+						   to),
+					errhint("Drop the wrong one with sr_drop_stored_schemas."));
+}
+
+PG_FUNCTION_INFO_V1(sr_move_stored_schemas);
+Datum
+sr_move_stored_schemas(PG_FUNCTION_ARGS)
+{
+	const char *from = OpenCopiesOfCall(fcinfo, "old_registry");
+	const char *to = SrRequiredText(fcinfo, 1, "new_registry");
+	const SrArg *args = SR_ARGS(SrTextArg(from), SrTextArg(to));
+
+	if (to[0] == '\0' || strcmp(from, to) == 0)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("new registry name must be neither empty nor the old one"));
+
+	SrCatalogWrite(
+		"INSERT INTO @extschema@.sr_stored_schema"
+		" SELECT frame, key, $2, format, definition, refs, encrypted, stored_at"
+		" FROM @extschema@.sr_stored_schema WHERE registry = $1"
+		" ON CONFLICT DO NOTHING",
+		args);
+
+	/* Only now, as the insert has waited for those who store the same keys. */
+	CheckNoConflict(from, to);
+	SrCatalogWrite("INSERT INTO @extschema@.sr_stored_version"
+				   " SELECT $2, frame, subject, version, schema_id, schema_uuid"
+				   " FROM @extschema@.sr_stored_version WHERE registry = $1"
+				   " ON CONFLICT DO NOTHING",
+				   args);
+	PG_RETURN_INT64(DropCopies(from, NULL));
+}
