@@ -4,19 +4,15 @@
  */
 #include "postgres.h"
 
+#include "registry/confluent/settings.h"
+#include "registry/glue/settings.h"
+#include "registry/http/settings.h"
 #include "registry/remote.h"
 
 void
 SrRemoteInit(void)
 {
-}
-const SrRegistry *
-SrConfluentRegistry(void)
-{
-	return NULL;
-}
-const SrRegistry *
-SrGlueRegistry(void)
-{
-	return NULL;
+	SrHttpSettingsInit();
+	SrConfluentSettingsInit();
+	SrGlueSettingsInit();
 }

@@ -1,0 +1,245 @@
+/*
+ * definition.c
+ *		Schemas as Confluent's API spells them, and their references.
+ */
+#include "postgres.h"
+
+#include "lib/stringinfo.h"
+
+#include "registry/confluent/definition.h"
+#include "registry/http/spelling.h"
+
+#define MAX_REFERENCES 2000
+#define MAX_REFERENCE_DEPTH 100
+
+/* A depth-first walk through references */
+typedef struct Walk
+{
+	const char *purpose;
+	List *open; /* SrReferences being fetched, outermost first */
+	List *done; /* SrReferences with their text, dependencies first */
+	size_t total_length;
+} Walk;
+
+bool
+SrConfluentFetchVersion(const char *subject, int number, bool hidden,
+						SrReply *reply)
+{
+	const char *version =
+		number == SR_LATEST_VERSION ? "latest" : psprintf("%d", number);
+
+	return SrConfluentCall(
+		psprintf("fetch version %s of subject \"%s\"", version, subject), "GET",
+		psprintf("/subjects/%s/versions/%s%s", SrConfluentSegment(subject),
+				 version, hidden ? "?deleted=true" : ""),
+		NULL, reply);
+}
+
+/* An unqualified subject is in the context of its parent, ":.context:name". */
+static const char *
+Qualify(const char *subject, const char *parent)
+{
+	const char *end;
+
+	if (parent == NULL || strncmp(parent, ":.", 2) != 0 ||
+		strncmp(subject, ":.", 2) == 0)
+		return subject;
+	end = strchr(parent + 1, ':');
+	return end != NULL
+			   ? psprintf("%.*s:%s", (int) (end - parent), parent, subject)
+			   : subject;
+}
+
+static const char *
+ReadText(const char *purpose, const SrReply *reply)
+{
+	const char *text = SrReplyString(reply->json, "schema");
+
+	if (text == NULL)
+		SrReplyRaiseUnexpected(purpose, reply);
+	return text;
+}
+
+/* The SrReferences that a reply names, as yet without their text */
+static List *
+ReadReferences(const char *purpose, const SrReply *reply, const char *parent)
+{
+	const json_t *array = json_object_get(reply->json, "references");
+	List *references = NIL;
+
+	for (size_t i = 0; i < json_array_size(array); i++)
+	{
+		const json_t *item = json_array_get(array, i);
+		const json_t *version = json_object_get(item, "version");
+		SrReference *reference = palloc0(sizeof(SrReference));
+
+		reference->name = SrReplyString(item, "name");
+		reference->subject = SrReplyString(item, "subject");
+		reference->version = json_integer_value(version) == SR_LATEST_VERSION
+								 ? SR_LATEST_VERSION
+								 : SrReplyNumber(version);
+		if (reference->name == NULL || reference->subject == NULL ||
+			reference->version == 0)
+			SrReplyRaiseUnexpected(purpose, reply);
+		reference->subject = Qualify(reference->subject, parent);
+		references = lappend(references, reference);
+	}
+	return references;
+}
+
+static bool
+HasName(List *references, const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, references)
+	{
+		if (strcmp(((SrReference *) lfirst(cell))->name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool
+HasVersion(List *references, const SrReference *wanted)
+{
+	ListCell *cell;
+
+	foreach(cell, references)
+	{
+		const SrReference *reference = lfirst(cell);
+
+		if (reference->version == wanted->version &&
+			strcmp(reference->subject, wanted->subject) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Fill in a reference's text, and list the references that it has in turn. */
+static bool
+FetchReference(Walk *walk, SrReference *reference, List **nested,
+			   SrError *error)
+{
+	SrReply reply;
+
+	if (list_length(walk->open) >= MAX_REFERENCE_DEPTH)
+		return SrFail(error, SR_ERRCODE_LIMIT,
+					  "schema references are nested more than %d deep",
+					  MAX_REFERENCE_DEPTH);
+	if (list_length(walk->open) + list_length(walk->done) >= MAX_REFERENCES)
+		return SrFail(error, SR_ERRCODE_LIMIT,
+					  "schema has more than %d references", MAX_REFERENCES);
+	if (!SrConfluentFetchVersion(reference->subject, reference->version, true,
+								 &reply))
+		return SrFail(
+			error, SR_ERRCODE_BAD_SCHEMA,
+			"schema refers to version %d of subject \"%s\", which the registry does not have",
+			reference->version, reference->subject);
+
+	walk->total_length += strlen(reply.body);
+	if (walk->total_length > (size_t) sr_http.max_reply_size * 1024)
+		return SrFail(
+			error, SR_ERRCODE_LIMIT,
+			"schema's references are together larger than schema_registry.max_reply_size (%d kB)",
+			sr_http.max_reply_size);
+	reference->text = ReadText(walk->purpose, &reply);
+	*nested = ReadReferences(walk->purpose, &reply, reference->subject);
+	return true;
+}
+
+static bool
+Follow(Walk *walk, List *references, SrError *error)
+{
+	ListCell *cell;
+
+	foreach(cell, references)
+	{
+		SrReference *reference = lfirst(cell);
+		List *nested = NIL;
+
+		if (HasVersion(walk->open, reference))
+			return SrFail(
+				error, SR_ERRCODE_BAD_SCHEMA,
+				"schema references form a cycle through version %d of subject \"%s\"",
+				reference->version, reference->subject);
+
+		/* As in Confluent's clients, the first use of a name wins. */
+		if (HasName(walk->done, reference->name) ||
+			HasName(walk->open, reference->name))
+			continue;
+
+		if (!FetchReference(walk, reference, &nested, error))
+			return false;
+		walk->open = lappend(walk->open, reference);
+		if (!Follow(walk, nested, error))
+			return false;
+		walk->open = list_delete_last(walk->open);
+		walk->done = lappend(walk->done, reference);
+	}
+	return true;
+}
+
+/* The types are ENCRYPT, for fields, and ENCRYPT_PAYLOAD. */
+static bool
+Encrypts(const json_t *rule_set, const char *kind)
+{
+	const json_t *rules = json_object_get(rule_set, kind);
+
+	for (size_t i = 0; i < json_array_size(rules); i++)
+	{
+		const json_t *rule = json_array_get(rules, i);
+		const char *type = SrReplyString(rule, "type");
+
+		if (type != NULL && pg_strncasecmp(type, "ENCRYPT", 7) == 0 &&
+			!json_is_true(json_object_get(rule, "disabled")))
+			return true;
+	}
+	return false;
+}
+
+bool
+SrConfluentReadDefinition(const char *purpose, const SrReply *reply,
+						  const char *subject, SrDefinition *definition,
+						  SrError *error)
+{
+	const json_t *rule_set = json_object_get(reply->json, "ruleSet");
+	Walk walk = {.purpose = purpose};
+
+	*definition = (SrDefinition){
+		.text = ReadText(purpose, reply),
+		.encrypted = Encrypts(rule_set, "domainRules") ||
+					 Encrypts(rule_set, "encodingRules"),
+	};
+	if (!SrFormatFromApi(SrReplyString(reply->json, "schemaType"),
+						 &definition->format, error) ||
+		!Follow(&walk, ReadReferences(purpose, reply, subject), error))
+		return false;
+	definition->references = walk.done;
+	return true;
+}
+
+const char *
+SrConfluentWriteDefinition(const SrDefinition *definition,
+						   List *direct_references)
+{
+	StringInfoData body;
+	ListCell *cell;
+
+	initStringInfo(&body);
+	appendStringInfo(&body,
+					 "{\"schema\":%s,\"schemaType\":\"%s\",\"references\":[",
+					 SrJsonQuoted(SrSchemaText(definition->text)),
+					 SrFormatToApi(definition->format));
+	foreach(cell, direct_references)
+	{
+		const SrReference *reference = lfirst(cell);
+
+		appendStringInfo(&body, "%s{\"name\":%s,\"subject\":%s,\"version\":%d}",
+						 foreach_current_index(cell) > 0 ? "," : "",
+						 SrJsonQuoted(reference->name),
+						 SrJsonQuoted(reference->subject), reference->version);
+	}
+	appendStringInfoString(&body, "]}");
+	return body.data;
+}

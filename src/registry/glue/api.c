@@ -1,0 +1,152 @@
+/*
+ * api.c
+ *		Calls to AWS Glue's API.
+ *
+ * Glue sends most errors as HTTP 400, so they are told apart by name.
+ */
+#include "postgres.h"
+
+#include "common/string.h"
+
+#include "base/error.h"
+#include "registry/glue/api.h"
+#include "registry/glue/credentials.h"
+#include "registry/glue/settings.h"
+
+static const char *const transient_errors[] = {"ConcurrentModification",
+											   "InternalService",
+											   "OperationTimeout",
+											   "RequestLimitExceeded",
+											   "Throttling",
+											   "TooManyRequests",
+											   NULL};
+
+static const char *const credential_errors[] = {
+	"AccessDenied",		   "ExpiredToken",
+	"IncompleteSignature", "InvalidClientTokenId",
+	"InvalidSignature",	   "MissingAuthenticationToken",
+	"RequestExpired",	   "SignatureDoesNotMatch",
+	"UnrecognizedClient",  NULL};
+
+static const char *const existence_errors[] = {"AlreadyExists",
+											   "EntityNotFound", NULL};
+
+static const char *const input_errors[] = {"InvalidInput", "Validation", NULL};
+
+/* A name may come as "namespace#Name:address". */
+const char *
+SrGlueErrorName(const SrReply *reply)
+{
+	char *name = SrReplyString(reply->json, "__type");
+
+	if (name == NULL)
+		name = pstrdup(reply->aws_error_type);
+	if (SrReplyIsSuccess(reply) || !pg_is_ascii(name))
+		return "";
+	name[strcspn(name, ":")] = '\0';
+	if (pg_str_endswith(name, "Exception"))
+		name[strlen(name) - strlen("Exception")] = '\0';
+	return strchr(name, '#') != NULL ? strrchr(name, '#') + 1 : name;
+}
+
+static bool
+IsAmong(const SrReply *reply, const char *const *names)
+{
+	const char *name = SrGlueErrorName(reply);
+
+	while (*names != NULL && strcmp(*names, name) != 0)
+		names++;
+	return *names != NULL;
+}
+
+static bool
+IsDenial(const SrReply *reply)
+{
+	return SrReplyIsDenial(reply) || IsAmong(reply, credential_errors);
+}
+
+static SrVerdict
+JudgeReply(const SrReply *reply)
+{
+	if (IsAmong(reply, transient_errors))
+		return SR_VERDICT_TRANSIENT;
+	if (SrReplyIsSuccess(reply)
+			? json_is_object(reply->json)
+			: IsDenial(reply) || SrGlueErrorName(reply)[0] != '\0')
+		return SR_VERDICT_ANSWER;
+	return SR_VERDICT_FOREIGN;
+}
+
+static SrReply
+SendSigned(const SrGlueCall *call, const SrAwsKeys *keys)
+{
+	SrRequest request = {
+		.purpose = call->purpose,
+		.service = "AWS Glue",
+		.servers = SrServerAt(SrGlueEndpoint()),
+		.method = "POST",
+		.path = "/",
+		.headers =
+			list_make2("Content-Type: application/x-amz-json-1.1",
+					   psprintf("X-Amz-Target: AWSGlue.%s", call->operation)),
+		.body = psprintf("{%s}", call->members),
+		.ca_file = SrAwsCaFile(SrGlueEndpoint()),
+		.judge = JudgeReply,
+	};
+
+	SrAwsSign(&request, keys, "glue");
+	return SrRequestSend(&request);
+}
+
+/* The message for a wrong signature repeats the request, token and all. */
+static void __attribute__((noreturn))
+RaiseDenial(const SrGlueCall *call, const SrReply *reply)
+{
+	const char *name = SrGlueErrorName(reply);
+
+	ereport(ERROR, errcode(SR_ERRCODE_CREDENTIALS),
+			errmsg("could not %s: %s refused the credentials with %s",
+				   call->purpose, reply->url,
+				   name[0] != '\0' ? name
+								   : psprintf("HTTP status %d", reply->status)),
+			strcmp(name, "AccessDenied") == 0
+				? errdetail_internal("%s", SrReplyMessage(reply))
+				: 0);
+}
+
+static void __attribute__((noreturn))
+RaiseRefusal(const SrGlueCall *call, const SrReply *reply)
+{
+	int sqlstate = ERRCODE_PROTOCOL_VIOLATION;
+
+	if (call->refusal != 0 && IsAmong(reply, input_errors))
+		sqlstate = call->refusal;
+	else if (strcmp(SrGlueErrorName(reply), "ResourceNumberLimitExceeded") == 0)
+		sqlstate = SR_ERRCODE_LIMIT;
+	ereport(ERROR, errcode(sqlstate),
+			errmsg("could not %s: %s", call->purpose, SrReplyMessage(reply)),
+			errdetail("%s replied to %s with %s.", reply->url, call->operation,
+					  SrGlueErrorName(reply)));
+}
+
+bool
+SrGlueSend(SrGlueCall call, SrReply *reply)
+{
+	SrAwsKeys keys;
+
+	SrRequireFetch(call.purpose);
+	keys = SrAwsCredentials();
+	*reply = SendSigned(&call, &keys);
+	if (IsDenial(reply) && keys.expires)
+	{
+		SrAwsCredentialsForget();
+		keys = SrAwsCredentials();
+		*reply = SendSigned(&call, &keys);
+	}
+
+	if (SrReplyIsSuccess(reply) || IsAmong(reply, existence_errors))
+		return SrReplyIsSuccess(reply);
+	if (IsDenial(reply))
+		RaiseDenial(&call, reply);
+	RaiseRefusal(&call, reply);
+}

@@ -1,0 +1,410 @@
+/*
+ * glue.c
+ *		AWS Glue Schema Registry.
+ *
+ * Glue's "schema" is our subject.  It checks a new version after accepting it,
+ * so a version is PENDING for a while, and may then end up as a FAILURE.
+ */
+#include "postgres.h"
+
+#include "registry/glue/api.h"
+#include "registry/glue/settings.h"
+#include "registry/http/spelling.h"
+#include "registry/remote.h"
+
+#define DEFAULT_REGISTRY "default-registry"
+#define ARN_RESOURCE ":schema/"
+
+#define PAGE_SIZE 100
+#define MAX_PAGES 1000
+
+#define FIRST_PENDING_PAUSE 100L /* ms */
+#define MAX_PENDING_PAUSE 3000L
+#define PENDING_TIMEOUTS 6 /* the whole wait, in units of the timeout */
+
+typedef struct SchemaName
+{
+	const char *registry;
+	const char *name;
+} SchemaName;
+
+static bool
+IsArn(const SrSubject *subject)
+{
+	return strncmp(subject->name, "arn:", 4) == 0;
+}
+
+static SchemaName
+SplitName(const SrSubject *subject)
+{
+	const char *resource =
+		IsArn(subject) ? strstr(subject->name, ARN_RESOURCE) : NULL;
+	const char *path =
+		resource ? resource + strlen(ARN_RESOURCE) : subject->name;
+	const char *slash = strchr(path, '/');
+
+	if (slash == NULL)
+		return (SchemaName){DEFAULT_REGISTRY, path};
+	return (SchemaName){pnstrdup(path, slash - path), slash + 1};
+}
+
+/* The member of a request that names the subject */
+static const char *
+SchemaId(const SrSubject *subject)
+{
+	SchemaName parts = SplitName(subject);
+
+	if (IsArn(subject))
+		return psprintf("\"SchemaId\":{\"SchemaArn\":%s}",
+						SrJsonQuoted(subject->name));
+	return psprintf("\"SchemaId\":{\"RegistryName\":%s,\"SchemaName\":%s}",
+					SrJsonQuoted(parts.registry), SrJsonQuoted(parts.name));
+}
+
+static const char *
+VersionNumber(int number)
+{
+	if (number == SR_LATEST_VERSION)
+		return "\"SchemaVersionNumber\":{\"LatestVersion\":true}";
+	return psprintf("\"SchemaVersionNumber\":{\"VersionNumber\":%d}", number);
+}
+
+/* Call an operation on a subject.  The further members may be NULL. */
+static bool
+CallOn(const SrSubject *subject, const char *purpose, const char *operation,
+	   const char *members, SrReply *reply)
+{
+	return SrGlueSend(
+		(SrGlueCall){purpose, operation,
+					 members ? psprintf("%s,%s", SchemaId(subject), members)
+							 : SchemaId(subject),
+					 ERRCODE_INVALID_PARAMETER_VALUE},
+		reply);
+}
+
+static bool
+FetchByUuid(const char *purpose, const pg_uuid_t *uuid, SrReply *reply)
+{
+	return SrGlueSend(
+		(SrGlueCall){purpose, "GetSchemaVersion",
+					 psprintf("\"SchemaVersionId\":\"%s\"", SrUuidToApi(uuid)),
+					 0},
+		reply);
+}
+
+/* CreateSchema alone has another name for the status. */
+static bool
+HasStatus(const json_t *version, const char *wanted)
+{
+	const char *status = SrReplyString(version, "Status");
+
+	if (status == NULL)
+		status = SrReplyString(version, "SchemaVersionStatus");
+	return status != NULL && strcmp(status, wanted) == 0;
+}
+
+static bool
+ReadDefinition(const char *purpose, const SrReply *reply,
+			   SrDefinition *definition, SrError *error)
+{
+	*definition =
+		(SrDefinition){.text = SrReplyString(reply->json, "SchemaDefinition")};
+	if (definition->text == NULL)
+		SrReplyRaiseUnexpected(purpose, reply);
+	return SrFormatFromApi(SrReplyString(reply->json, "DataFormat"),
+						   &definition->format, error);
+}
+
+static bool
+GetSchema(const SrSchemaKey *key, SrDefinition *definition, SrError *error)
+{
+	const char *purpose = psprintf("fetch %s", SrSchemaKeyName(key));
+	SrReply reply;
+
+	if (!FetchByUuid(purpose, &key->uuid, &reply))
+		return SrFail(error, ERRCODE_UNDEFINED_OBJECT,
+					  "%s does not exist in the registry at %s",
+					  SrSchemaKeyName(key), reply.url);
+	return ReadDefinition(purpose, &reply, definition, error);
+}
+
+/* Sets all but the definition. */
+static void
+ReadVersion(const char *purpose, const SrReply *reply, SrVersion *version)
+{
+	if (!SrUuidFromApi(SrReplyString(reply->json, "SchemaVersionId"),
+					   &version->uuid))
+		SrReplyRaiseUnexpected(purpose, reply);
+	version->has_uuid = true;
+	version->has_id = false;
+	version->id = 0;
+	version->number =
+		SrReplyNumber(json_object_get(reply->json, "VersionNumber"));
+}
+
+/*
+ * Read the version in a reply, once it is no longer PENDING.  Returns whether
+ * it is available.
+ */
+static bool
+AwaitVersion(const char *purpose, SrReply *reply, SrVersion *version)
+{
+	long left = (long) PENDING_TIMEOUTS * sr_http.timeout;
+
+	ReadVersion(purpose, reply, version);
+	for (long pause = FIRST_PENDING_PAUSE; HasStatus(reply->json, "PENDING");
+		 pause = Min(2 * pause, MAX_PENDING_PAUSE))
+	{
+		if (left <= 0)
+			ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+					errmsg("could not %s: version %s is still PENDING", purpose,
+						   SrUuidToApi(&version->uuid)),
+					errhint("Try again later."));
+		SrPause(Min(pause, left));
+		left -= pause;
+		if (!FetchByUuid(purpose, &version->uuid, reply))
+			return false;
+		ReadVersion(purpose, reply, version);
+	}
+	return HasStatus(reply->json, "AVAILABLE");
+}
+
+static List *
+AddAvailable(const char *purpose, const SrReply *reply, List *numbers)
+{
+	const json_t *versions = json_object_get(reply->json, "Schemas");
+
+	for (size_t i = 0; i < json_array_size(versions); i++)
+	{
+		const json_t *version = json_array_get(versions, i);
+		int number = SrReplyNumber(json_object_get(version, "VersionNumber"));
+
+		if (number == 0)
+			SrReplyRaiseUnexpected(purpose, reply);
+		if (HasStatus(version, "AVAILABLE"))
+			numbers = lappend_int(numbers, number);
+	}
+	return numbers;
+}
+
+static bool
+ListVersions(const SrSubject *subject, List **numbers)
+{
+	const char *purpose =
+		psprintf("list the versions of Glue schema \"%s\"", subject->name);
+	const char *members = psprintf("\"MaxResults\":%d", PAGE_SIZE);
+
+	*numbers = NIL;
+	for (int page = 0; page < MAX_PAGES; page++)
+	{
+		SrReply reply;
+		const char *next;
+
+		if (!CallOn(subject, purpose, "ListSchemaVersions", members, &reply))
+			return false;
+		*numbers = AddAvailable(purpose, &reply, *numbers);
+		next = SrReplyString(reply.json, "NextToken");
+		if (next == NULL || next[0] == '\0')
+		{
+			list_sort(*numbers, list_int_cmp);
+			return true;
+		}
+		members = psprintf("\"MaxResults\":%d,\"NextToken\":%s", PAGE_SIZE,
+						   SrJsonQuoted(next));
+	}
+	ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+			errmsg("could not %s: the list has more than %d pages", purpose,
+				   MAX_PAGES));
+}
+
+static bool
+GetVersion(const SrSubject *subject, int number, bool hidden,
+		   SrVersion *version)
+{
+	const char *purpose = psprintf("read Glue schema \"%s\"", subject->name);
+	SrReply reply;
+	SrError error;
+	List *numbers;
+
+	if ((number < 1 && number != SR_LATEST_VERSION) ||
+		!CallOn(subject, purpose, "GetSchemaVersion", VersionNumber(number),
+				&reply))
+		return false;
+
+	/* A version that failed its check keeps its number, so may be the latest.
+	 */
+	if (!AwaitVersion(purpose, &reply, version))
+		return number == SR_LATEST_VERSION && ListVersions(subject, &numbers) &&
+			   numbers != NIL &&
+			   GetVersion(subject, llast_int(numbers), hidden, version);
+
+	if (!ReadDefinition(purpose, &reply, &version->definition, &error))
+		SrRaise(&error);
+	return true;
+}
+
+static bool
+GetConfig(const SrSubject *subject, SrSubjectConfig *config)
+{
+	const char *purpose = psprintf(
+		"read the compatibility mode of Glue schema \"%s\"", subject->name);
+	SrReply reply;
+	int checkpoint;
+
+	if (!CallOn(subject, purpose, "GetSchema", NULL, &reply))
+		return false;
+	checkpoint = SrReplyNumber(json_object_get(reply.json, "SchemaCheckpoint"));
+	*config = (SrSubjectConfig){.mode_name =
+									SrReplyString(reply.json, "Compatibility"),
+								.checkpoint = Max(checkpoint, 1),
+								.rules = SR_RULES_GLUE};
+	if (!SrModeFromApi(config->mode_name, &config->mode))
+		SrReplyRaiseUnexpected(purpose, &reply);
+	return true;
+}
+
+static void __attribute__((noreturn))
+RaiseMissing(const char *purpose, const char *reason)
+{
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("could not %s: %s", purpose, reason));
+}
+
+static void
+SetConfig(const SrSubject *subject, SrMode mode, int checkpoint)
+{
+	const char *purpose = psprintf(
+		"set the compatibility mode of Glue schema \"%s\"", subject->name);
+	SrSubjectConfig current;
+	SrReply reply;
+
+	SrRequireRegister(purpose);
+
+	/* Glue wants a checkpoint with every change of mode. */
+	if (checkpoint == 0)
+	{
+		if (!GetConfig(subject, &current))
+			RaiseMissing(purpose, "it does not exist");
+		checkpoint = current.checkpoint;
+	}
+	if (!CallOn(subject, purpose, "UpdateSchema",
+				psprintf("%s,\"Compatibility\":\"%s\"",
+						 VersionNumber(checkpoint),
+						 SrKeywordName(sr_mode_keywords, mode)),
+				&reply))
+		RaiseMissing(purpose, SrReplyMessage(&reply));
+}
+
+/* The member of a request that holds the schema's text */
+static const char *
+SchemaDefinition(const SrDefinition *definition, List *direct_references)
+{
+	if (direct_references != NIL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("AWS Glue has no schema references"));
+	return psprintf("\"SchemaDefinition\":%s",
+					SrJsonQuoted(SrSchemaText(definition->text)));
+}
+
+/* A request names no format, and one text can be valid in two. */
+static void
+RequireFormat(const char *purpose, const SrReply *reply, SrFormat format)
+{
+	const char *held = SrReplyString(reply->json, "DataFormat");
+
+	if (held != NULL && strcmp(held, SrFormatToApi(format)) != 0)
+		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+				errmsg("could not %s: its format is %s, not %s", purpose, held,
+					   SrFormatToApi(format)));
+}
+
+static bool
+FindVersion(const SrSubject *subject, const SrDefinition *definition,
+			List *direct_references, SrVersion *version)
+{
+	const char *purpose =
+		psprintf("look up a version of Glue schema \"%s\"", subject->name);
+	SrReply reply;
+
+	if (!CallOn(subject, purpose, "GetSchemaByDefinition",
+				SchemaDefinition(definition, direct_references), &reply))
+		return false;
+	RequireFormat(purpose, &reply, definition->format);
+	return AwaitVersion(purpose, &reply, version);
+}
+
+/* Returns false if somebody else has just created it. */
+static bool
+CreateSchema(const char *purpose, const SrSubject *subject, SrFormat format,
+			 const char *definition, SrReply *reply)
+{
+	SchemaName parts = SplitName(subject);
+
+	/* Glue creates the default registry on demand, unless it is named. */
+	const char *registry =
+		strcmp(parts.registry, DEFAULT_REGISTRY) == 0
+			? ""
+			: psprintf("\"RegistryId\":{\"RegistryName\":%s},",
+					   SrJsonQuoted(parts.registry));
+	const char *members = psprintf(
+		"%s\"SchemaName\":%s,\"DataFormat\":\"%s\",\"Compatibility\":\"BACKWARD\",%s",
+		registry, SrJsonQuoted(parts.name), SrFormatToApi(format), definition);
+
+	if (SrGlueSend((SrGlueCall){purpose, "CreateSchema", members,
+								ERRCODE_CHECK_VIOLATION},
+				   reply))
+		return true;
+	if (strcmp(SrGlueErrorName(reply), "AlreadyExists") != 0)
+		RaiseMissing(purpose, SrReplyMessage(reply));
+	return false;
+}
+
+static void
+AddVersion(const SrSubject *subject, const SrDefinition *definition,
+		   List *direct_references, SrVersion *version)
+{
+	const char *purpose =
+		psprintf("register a version of Glue schema \"%s\"", subject->name);
+	const char *text = SchemaDefinition(definition, direct_references);
+	SrGlueCall call = {purpose, "RegisterSchemaVersion",
+					   psprintf("%s,%s", SchemaId(subject), text),
+					   ERRCODE_CHECK_VIOLATION};
+	SrReply reply;
+	bool exists;
+
+	SrRequireRegister(purpose);
+	exists = CallOn(subject, purpose, "GetSchema", NULL, &reply);
+	if (exists)
+		RequireFormat(purpose, &reply, definition->format);
+	if ((exists ||
+		 !CreateSchema(purpose, subject, definition->format, text, &reply)) &&
+		!SrGlueSend(call, &reply))
+		RaiseMissing(purpose, SrReplyMessage(&reply));
+
+	if (!AwaitVersion(purpose, &reply, version))
+		ereport(
+			ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+			errmsg("could not %s: it is incompatible with an earlier version",
+				   purpose),
+			errdetail("Glue gave version %s the status FAILURE.",
+					  SrUuidToApi(&version->uuid)),
+			errhint(
+				"Glue gives no reason. sr_subject_issues() lists what breaks."));
+}
+
+static const SrRegistry glue = {
+	.identity = SrGlueIdentity,
+	.get_schema = GetSchema,
+	.get_version = GetVersion,
+	.list_versions = ListVersions,
+	.get_config = GetConfig,
+	.set_config = SetConfig,
+	.find_version = FindVersion,
+	.add_version = AddVersion,
+};
+
+const SrRegistry *
+SrGlueRegistry(void)
+{
+	return sr_aws.region[0] != '\0' ? &glue : NULL;
+}
