@@ -11,7 +11,8 @@
 typedef enum SrRules
 {
 	SR_RULES_CONFLUENT,
-	SR_RULES_GLUE
+	SR_RULES_GLUE,
+	SR_RULES_CONFLUENT_LENIENT /* with its LENIENT policy for JSON Schema */
 } SrRules;
 
 extern const SrKeyword sr_rules_keywords[];

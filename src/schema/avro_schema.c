@@ -9,8 +9,8 @@
 
 #include "common/hashfn.h"
 #include "miscadmin.h"
-#include "utils/hsearch.h"
 
+#include "base/hash.h"
 #include "schema/avro_parser.h"
 
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
@@ -84,19 +84,6 @@ static int
 MatchNames(const void *a, const void *b, Size size)
 {
 	return CompareNames(a, b);
-}
-
-static HTAB *
-CreateNameTable(void)
-{
-	HASHCTL control = {.keysize = sizeof(const char *),
-					   .entrysize = sizeof(NamedType),
-					   .hash = HashName,
-					   .match = MatchNames,
-					   .hcxt = CurrentMemoryContext};
-
-	return hash_create("Avro names", 16, &control,
-					   HASH_ELEM | HASH_FUNCTION | HASH_COMPARE | HASH_CONTEXT);
 }
 
 /* A leading dot stands for the null namespace. */
@@ -516,7 +503,9 @@ ParseDocuments(SrSchema *schema, SrStrictness strictness, json_t **trees,
 			   SrError *error)
 {
 	Parser parser = {.strict = strictness == SR_STRICT,
-					 .named_types = CreateNameTable(),
+					 .named_types = SrHashCreateCustom(
+						 "Avro names", sizeof(char *), sizeof(NamedType),
+						 HashName, MatchNames),
 					 .error = error};
 	ListCell *cell;
 

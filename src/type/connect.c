@@ -128,6 +128,8 @@ SrConnectAnnotate(SrType *type, const SrConnectAnnotation *annotation)
 		{
 			type->logical = meanings[i].logical;
 			type->unit = meanings[i].unit;
+			type->has_infinities = HasKind(type, INTEGERS) &&
+								   type->logical == SR_LOGICAL_LOCAL_TIMESTAMP;
 		}
 	}
 }

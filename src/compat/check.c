@@ -1,0 +1,260 @@
+/*
+ * check.c
+ *		Finding out which pairs of types are compatible, in any format.
+ *
+ * Schemas are graphs, so a pair counts as compatible until it is seen to fail.
+ * Then the pairs that relied on it are looked at again.  A pair fails at most
+ * once, which keeps the work polynomial however types are shared or recursive.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+
+#include "compat/check.h"
+
+#define MAX_PAIRS 1000000
+
+/* Deeper pairs wait their turn, so no schema can exhaust the stack. */
+#define MAX_NESTED_RULES 64
+
+#define MAX_PATH_LENGTH 1000
+
+typedef struct SrPair
+{
+	SrRule rule;
+	const void *reader;
+	const void *writer;
+	List *dependents; /* SrPairs that were told that this one passes */
+	bool failed;
+	bool unsettled;
+	const char *path; /* set once it is queued for the report */
+} SrPair;
+
+typedef struct PairEntry
+{
+	SrPair *pair;
+	char status;
+} PairEntry;
+
+static inline uint32
+HashPair(const SrPair *pair)
+{
+	const void *key[] = {pair->reader, pair->writer};
+
+	return hash_bytes((const unsigned char *) key, sizeof(key));
+}
+
+#define SH_PREFIX pairs
+#define SH_ELEMENT_TYPE PairEntry
+#define SH_KEY_TYPE SrPair *
+#define SH_KEY pair
+#define SH_HASH_KEY(table, key) HashPair(key)
+#define SH_EQUAL(table, a, b) \
+	((a)->reader == (b)->reader && (a)->writer == (b)->writer && \
+	 (a)->rule == (b)->rule)
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+SrCheck *
+SrCheckCreate(SrRules rules, bool backward)
+{
+	SrCheck *check = palloc(sizeof(SrCheck));
+
+	*check = (SrCheck){.rules = rules,
+					   .backward = backward,
+					   .reader = backward ? "new" : "old",
+					   .writer = backward ? "old" : "new",
+					   .pairs = pairs_create(CurrentMemoryContext, 64, NULL)};
+	return check;
+}
+
+static void
+Postpone(SrCheck *check, SrPair *pair)
+{
+	if (pair->failed || pair->unsettled)
+		return;
+	pair->unsettled = true;
+	check->unsettled = lappend(check->unsettled, pair);
+}
+
+static void
+Evaluate(SrCheck *check, SrPair *pair)
+{
+	SrPair *outer = check->current;
+	ListCell *cell;
+
+	check->current = pair;
+	check->depth++;
+	pair->rule(check, pair->reader, pair->writer);
+	check->depth--;
+	check->current = outer;
+
+	if (!pair->failed)
+		return;
+	foreach(cell, pair->dependents)
+		Postpone(check, lfirst(cell));
+}
+
+static void
+Settle(SrCheck *check)
+{
+	while (check->unsettled != NIL)
+	{
+		SrPair *pair = llast(check->unsettled);
+
+		CHECK_FOR_INTERRUPTS();
+		check->unsettled = list_delete_last(check->unsettled);
+		pair->unsettled = false;
+		if (!pair->failed)
+			Evaluate(check, pair);
+	}
+}
+
+static SrPair *
+FindPair(SrCheck *check, SrRule rule, const void *reader, const void *writer)
+{
+	SrPair key = {.rule = rule, .reader = reader, .writer = writer};
+	bool found;
+	PairEntry *entry = pairs_insert(check->pairs, &key, &found);
+	SrPair *pair;
+
+	if (found)
+		return entry->pair;
+	if (check->pairs->members > MAX_PAIRS)
+		ereport(ERROR, errcode(SR_ERRCODE_LIMIT),
+				errmsg("schemas are too complex to compare"),
+				errdetail("More than %d pairs of types would have to be "
+						  "compared.",
+						  MAX_PAIRS));
+
+	entry->pair = pair = palloc(sizeof(SrPair));
+	*pair = key;
+	if (check->depth < MAX_NESTED_RULES)
+		Evaluate(check, pair);
+	else
+		Postpone(check, pair);
+	return pair;
+}
+
+/* Inside a rule that seeks a verdict, a pass may yet be withdrawn. */
+static SrPair *
+Judge(SrCheck *check, SrRule rule, const void *reader, const void *writer)
+{
+	SrPair *pair;
+
+	CHECK_FOR_INTERRUPTS();
+	pair = FindPair(check, rule, reader, writer);
+	if (check->current == NULL)
+		Settle(check);
+	else if (!pair->failed && (pair->dependents == NIL ||
+							   llast(pair->dependents) != check->current))
+		pair->dependents = lappend(pair->dependents, check->current);
+	return pair;
+}
+
+bool
+SrCheckPasses(SrCheck *check, SrRule rule, const void *reader,
+			  const void *writer)
+{
+	return !Judge(check, rule, reader, writer)->failed;
+}
+
+/* Returns whether the break is to be reported. */
+bool
+SrCheckFail(SrCheck *check)
+{
+	if (check->current == NULL)
+		return true;
+	check->current->failed = true;
+	return false;
+}
+
+static char *Format(const char *fmt, va_list args) pg_attribute_printf(1, 0);
+
+static char *
+Format(const char *fmt, va_list args)
+{
+	va_list copy;
+	size_t size;
+	char *text;
+
+	va_copy(copy, args);
+	size = vsnprintf(NULL, 0, fmt, copy) + 1;
+	va_end(copy);
+	text = palloc(size);
+	vsnprintf(text, size, fmt, args);
+	return text;
+}
+
+/* A very long path loses its start.  Protobuf's paths start with a name. */
+static const char *
+ExtendPath(const char *path, const char *step)
+{
+	const char *whole = psprintf("%s%s", path, step);
+	size_t length = strlen(whole);
+	const char *tail = whole;
+
+	if (length <= MAX_PATH_LENGTH)
+		return whole + (path[0] == '\0' && step[0] == '.');
+	while (tail < whole + length - MAX_PATH_LENGTH / 2)
+		tail += pg_utf_mblen((const unsigned char *) tail);
+	return psprintf("...%s", tail);
+}
+
+void
+SrCheckInner(SrCheck *check, SrRule rule, const void *reader,
+			 const void *writer, const char *fmt, ...)
+{
+	SrPair *pair;
+	va_list args;
+
+	if (check->current != NULL && check->current->failed)
+		return;
+	pair = Judge(check, rule, reader, writer);
+	if (!pair->failed || !SrCheckFail(check) || pair->path != NULL)
+		return;
+
+	va_start(args, fmt);
+	pair->path = ExtendPath(check->path, Format(fmt, args));
+	va_end(args);
+	check->to_report = lappend(check->to_report, pair);
+}
+
+void
+SrCheckAddIssue(SrCheck *check, const char *member, const char *kind,
+				const char *fmt, ...)
+{
+	SrIssue *issue = palloc(sizeof(SrIssue));
+	va_list args;
+
+	issue->path = member == NULL
+					  ? check->path
+					  : ExtendPath(check->path, psprintf(".%s", member));
+	issue->kind = kind;
+	va_start(args, fmt);
+	issue->message = Format(fmt, args);
+	va_end(args);
+	check->issues = lappend(check->issues, issue);
+}
+
+/* A pair that many paths lead to is reported once, under the shortest. */
+void
+SrCheckReport(SrCheck *check, SrRule rule, const void *reader,
+			  const void *writer, const char *path)
+{
+	check->path = "";
+	check->to_report = NIL;
+	SrCheckInner(check, rule, reader, writer, "%s", path);
+	for (int i = 0; i < list_length(check->to_report); i++)
+	{
+		const SrPair *pair = list_nth(check->to_report, i);
+
+		check->path = pair->path;
+		pair->rule(check, pair->reader, pair->writer);
+	}
+}

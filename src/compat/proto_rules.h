@@ -1,0 +1,17 @@
+/*
+ * proto_rules.h
+ *		Whether one Protobuf message can decode another's bytes.
+ */
+#ifndef SR_PROTO_RULES_H
+#define SR_PROTO_RULES_H
+
+#include "compat/check.h"
+
+/*
+ * The first field, at any depth, whose bytes the reader would take for
+ * something else; or NULL.  Names, labels and oneofs do not matter here.
+ */
+extern const SrIssue *SrProtoMisreading(const SrType *reader,
+										const SrType *writer);
+
+#endif
