@@ -130,7 +130,7 @@ RaiseDenial(const char *purpose, const SrReply *reply)
 }
 
 static bool
-Conclude(const char *purpose, const SrReply *reply)
+Conclude(const char *purpose, bool has_body, const SrReply *reply)
 {
 	int sqlstate;
 
@@ -139,6 +139,9 @@ Conclude(const char *purpose, const SrReply *reply)
 	if (SrReplyIsDenial(reply))
 		RaiseDenial(purpose, reply);
 
+	/* Only a body can be at fault.  Class 22 for a GET would mean a bad row. */
+	if (!has_body)
+		SrReplyRaiseUnexpected(purpose, reply);
 	if (reply->status == 409)
 		sqlstate = ERRCODE_CHECK_VIOLATION;
 	else if (ErrorCode(reply) == ERROR_FORBIDDEN_BY_MODE)
@@ -162,7 +165,7 @@ SrConfluentCall(const char *purpose, const char *method, const char *path,
 							  .path = path,
 							  .body = body,
 							  .judge = JudgeReply});
-	return Conclude(purpose, reply);
+	return Conclude(purpose, body != NULL, reply);
 }
 
 bool
@@ -173,7 +176,7 @@ SrConfluentProbe(const char *purpose, const char *path, SrReply *reply)
 							  .path = path,
 							  .judge = JudgeProbe});
 	if (!IsUnknownPath(reply))
-		return Conclude(purpose, reply);
+		return Conclude(purpose, false, reply);
 
 	if (!SrConfluentCall(purpose, "GET", "/config", NULL, reply) ||
 		SrReplyString(reply->json, "compatibilityLevel") == NULL)

@@ -9,7 +9,7 @@
 #include "registry/confluent/definition.h"
 #include "registry/http/spelling.h"
 
-#define MAX_REFERENCES 2000
+#define MAX_REFERENCES 1000
 #define MAX_REFERENCE_DEPTH 100
 
 /* A depth-first walk through references */
