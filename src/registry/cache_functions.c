@@ -10,6 +10,7 @@
 #include "registry/cache.h"
 #include "registry/embedded.h"
 #include "registry/gate.h"
+#include "registry/version_memo.h"
 
 static const SrKeyword origin_names[] = {
 	{"remote", SR_ORIGIN_REMOTE, false},
@@ -60,6 +61,7 @@ Datum
 sr_cache_clear(PG_FUNCTION_ARGS)
 {
 	SrCacheClear();
+	SrForgetVersions();
 	SrGateForget();
 	PG_RETURN_VOID();
 }

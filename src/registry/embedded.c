@@ -179,12 +179,11 @@ static bool
 FindVersion(const SrSubject *subject, const SrDefinition *definition,
 			List *direct_references, SrVersion *version)
 {
-	return ReadVersion(
-		SELECT_VERSIONS OF_SUBJECT
-		" AND v.fingerprint = $3 AND v.deleted_at IS NULL",
-		SR_ARGS(SR_SUBJECT_KEY(subject),
-				SrDatumArg(BYTEAOID, SrFingerprint(definition, true))),
-		version);
+	return ReadVersion(SELECT_VERSIONS OF_SUBJECT
+					   " AND v.fingerprint = $3 AND v.deleted_at IS NULL",
+					   SR_ARGS(SR_SUBJECT_KEY(subject),
+							   SrDatumArg(BYTEAOID, SrFingerprint(definition))),
+					   version);
 }
 
 const SrRegistry sr_embedded_registry = {

@@ -298,7 +298,7 @@ SrEmbeddedAddVersion(const SrSubject *subject, const SrDefinition *definition,
 		" SELECT $1, $2, $3, $4, $5, s.* FROM s RETURNING version, uuid",
 		SR_ARGS(SR_SUBJECT_KEY(subject), SrIntArg(version->id),
 				SrTextArg(definition->text),
-				SrDatumArg(BYTEAOID, SrFingerprint(definition, true))));
+				SrDatumArg(BYTEAOID, SrFingerprint(definition))));
 	version->number = SrRowsInt(&added, 0, 0);
 	version->uuid = *DatumGetUUIDP(SrRowsDatum(&added, 0, 1));
 	InsertReferences(subject, (int) version->id, definition->references,

@@ -166,8 +166,9 @@ CompareReferences(const ListCell *left, const ListCell *right)
 				  ((const SrReference *) lfirst(right))->name);
 }
 
-Datum
-SrFingerprint(const SrDefinition *definition, bool with_sources)
+/* References count by subject and version, or else by their text. */
+static Datum
+Digest(const SrDefinition *definition, bool with_sources)
 {
 	List *references = list_copy(definition->references);
 	StringInfoData out;
@@ -191,4 +192,22 @@ SrFingerprint(const SrDefinition *definition, bool with_sources)
 	return DirectFunctionCall1(
 		sha256_bytea,
 		PointerGetDatum(cstring_to_text_with_len(out.data, out.len)));
+}
+
+/* A registry that is upgraded may begin to state the format. */
+bool
+SrSameDefinition(SrDefinition a, SrDefinition b)
+{
+	if (a.format == SR_FORMAT_UNSTATED)
+		a.format = b.format;
+	if (b.format == SR_FORMAT_UNSTATED)
+		b.format = a.format;
+	return DatumGetBool(
+		DirectFunctionCall2(byteaeq, Digest(&a, false), Digest(&b, false)));
+}
+
+Datum
+SrFingerprint(const SrDefinition *definition)
+{
+	return Digest(definition, true);
 }

@@ -9,9 +9,11 @@
 
 /*
  * A digest, as bytea, of the format, the text and the references.  It ignores
- * white space, the order of JSON members and the order of references.  The
- * subjects and versions of references count only with_sources.
+ * white space, the order of JSON members and the order of references.
  */
-extern Datum SrFingerprint(const SrDefinition *definition, bool with_sources);
+extern Datum SrFingerprint(const SrDefinition *definition);
+
+/* The same, but under whichever subjects the references are registered */
+extern bool SrSameDefinition(SrDefinition a, SrDefinition b);
 
 #endif

@@ -9,11 +9,13 @@
 
 #include "registry/cache.h"
 #include "registry/embedded.h"
+#include "registry/fingerprint.h"
 #include "registry/gate.h"
 #include "registry/remote.h"
 #include "registry/resolver.h"
 #include "registry/stored.h"
 #include "registry/tables.h"
+#include "registry/version_memo.h"
 
 static bool allow_encrypted = false;
 
@@ -253,44 +255,100 @@ FetchIsOff(void)
 }
 
 static const SrCacheEntry *
-EntryForVersion(const SrSubject *subject, int number, MemoryContext owner,
-				SrVersion *version)
+EntryForKnownVersion(const SrRegistry *registry, const SrVersion *version,
+					 MemoryContext owner)
 {
-	const SrRegistry *registry = subject->registry;
 	const SrRegistry *remote =
 		registry != &sr_embedded_registry ? registry : NULL;
-	bool stored = remote != NULL && FetchIsOff() &&
-				  SrFindStoredVersion(subject, number, version);
-	SrSchemaKey key;
-	SrCacheKey cache_key;
-	const SrCacheEntry *entry;
+	SrSchemaKey key = SrVersionKey(registry, version);
+	SrCacheKey cache_key = CacheKeyFor(&key, remote);
 
-	if (!stored && !registry->get_version(subject, number, false, version))
-		SrRaiseUnknownVersion(subject, number);
-	key = SrVersionKey(registry, version);
-	cache_key = CacheKeyFor(&key, remote);
-	if (stored || remote == NULL)
-		return SrCacheGet(&cache_key, LoadKey, remote, owner);
+	return SrCacheGet(&cache_key, LoadKey, remote, owner);
+}
 
-	entry = SrCacheGet(&cache_key, LoadVersion, version, owner);
-	if (entry->definition.text != NULL)
-		return entry;
+/*
+ * Payloads written with an outdated schema would be misread by all others.  A
+ * registry may print a schema in two ways, so only its answer by id counts.
+ */
+static void
+CheckMeaningUnchanged(const SrRegistry *remote, const SrCacheEntry *entry,
+					  const SrDefinition *fetched)
+{
+	SrDefinition by_id;
+	SrError error;
 
-	/* The id was unknown a moment ago, but now the registry has it. */
-	SrCacheForget(&cache_key);
-	return SrCacheGet(&cache_key, LoadVersion, version, owner);
+	if (SrSameDefinition(entry->definition, *fetched) ||
+		(remote->get_schema(&entry->key.schema, &by_id, &error) &&
+		 SrSameDefinition(entry->definition, by_id)))
+		return;
+	ereport(
+		ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+		errmsg("%s has changed its meaning in registry \"%s\"",
+			   SrSchemaKeyName(&entry->key.schema), entry->key.identity),
+		errhint(
+			"Give a rebuilt registry a new schema_registry.registry_name."));
+}
+
+static const SrCacheEntry *
+EntryForFetchedVersion(const SrRegistry *remote, const SrVersion *version,
+					   MemoryContext owner)
+{
+	SrSchemaKey key = SrVersionKey(remote, version);
+	SrCacheKey cache_key = CacheKeyFor(&key, remote);
+	const SrCacheEntry *entry =
+		SrCacheGet(&cache_key, LoadVersion, version, owner);
+
+	/* The id may have been unknown a moment ago. */
+	if (entry->definition.text == NULL)
+	{
+		SrCacheForget(&cache_key);
+		entry = SrCacheGet(&cache_key, LoadVersion, version, owner);
+	}
+	CheckMeaningUnchanged(remote, entry, &version->definition);
+	return entry;
+}
+
+static const SrSchema *
+SchemaOfVersion(const SrCacheEntry *entry, SrVersion *version)
+{
+	SrError error;
+	const SrSchema *schema = UsableSchema(entry, &error);
+
+	if (schema == NULL)
+		SrRaise(&error);
+	version->definition = schema->definition;
+	return schema;
+}
+
+const SrSchema *
+SrResolveKnownVersion(const SrRegistry *registry, MemoryContext owner,
+					  SrVersion *version)
+{
+	return SchemaOfVersion(EntryForKnownVersion(registry, version, owner),
+						   version);
 }
 
 const SrSchema *
 SrResolveVersion(const SrSubject *subject, int number, MemoryContext owner,
 				 SrVersion *version)
 {
-	SrError error;
-	const SrSchema *schema =
-		UsableSchema(EntryForVersion(subject, number, owner, version), &error);
+	const SrRegistry *registry = subject->registry;
+	bool is_remote = registry != &sr_embedded_registry;
+	SrVersionQuestion question =
+		SrVersionQuestionFor(subject, psprintf("version %d", number));
+	const SrCacheEntry *entry;
 
-	if (schema == NULL)
-		SrRaise(&error);
-	version->definition = schema->definition;
-	return schema;
+	if (is_remote &&
+		(SrRecallVersion(&question, version) ||
+		 (FetchIsOff() && SrFindStoredVersion(subject, number, version))))
+		return SrResolveKnownVersion(registry, owner, version);
+	if (!registry->get_version(subject, number, false, version))
+		SrRaiseUnknownVersion(subject, number);
+	if (!is_remote)
+		return SrResolveKnownVersion(registry, owner, version);
+
+	entry = EntryForFetchedVersion(registry, version, owner);
+	if (number != SR_LATEST_VERSION)
+		SrRememberVersion(&question, version);
+	return SchemaOfVersion(entry, version);
 }

@@ -46,6 +46,11 @@ extern const SrSchema *SrResolveVersion(const SrSubject *subject, int number,
 										MemoryContext owner,
 										SrVersion *version);
 
+/* The same for a version whose id is at hand.  Sets its definition. */
+extern const SrSchema *SrResolveKnownVersion(const SrRegistry *registry,
+											 MemoryContext owner,
+											 SrVersion *version);
+
 /*
  * A key's definition as its registry gave it, usable or not, in the current
  * memory context.  Fails, or raises, as SrResolve does when there is none.

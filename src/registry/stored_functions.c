@@ -19,18 +19,6 @@
 
 #define IDENTITY_SETTING "schema_registry.registry_name"
 
-/* A registry that is upgraded may begin to state the format. */
-static bool
-MeanTheSame(SrDefinition a, SrDefinition b)
-{
-	if (a.format == SR_FORMAT_UNSTATED)
-		a.format = b.format;
-	if (b.format == SR_FORMAT_UNSTATED)
-		b.format = a.format;
-	return DatumGetBool(DirectFunctionCall2(byteaeq, SrFingerprint(&a, false),
-											SrFingerprint(&b, false)));
-}
-
 static void
 ReportIfChanged(ReturnSetInfo *result, const SrRegistry *registry,
 				const SrSchemaKey *key)
@@ -47,7 +35,7 @@ ReportIfChanged(ReturnSetInfo *result, const SrRegistry *registry,
 	copy = linitial(copies);
 	found = registry->get_schema(key, &upstream, &error);
 	gone = !found && error.sqlstate == ERRCODE_UNDEFINED_OBJECT;
-	if (!found || !MeanTheSame(copy->definition, upstream))
+	if (!found || !SrSameDefinition(copy->definition, upstream))
 		SrPutRow(result, SR_ARGS(SrTextArg(copy->identity), SR_KEY_COLUMNS(key),
 								 SrTextArg(gone ? "missing" : "changed"),
 								 SrTextArg(copy->definition.text),
@@ -183,8 +171,8 @@ CheckNoConflict(const char *from, const char *to)
 		SR_ARGS(SrTextArg(from), SrTextArg(to)));
 
 	for (int64 row = 0; row < rows.count; row += 2)
-		if (!MeanTheSame(SrDefinitionFromRow(&rows, row),
-						 SrDefinitionFromRow(&rows, row + 1)))
+		if (!SrSameDefinition(SrDefinitionFromRow(&rows, row),
+							  SrDefinitionFromRow(&rows, row + 1)))
 			ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
 					errmsg("copies of schema %s from \"%s\" and \"%s\" differ",
 						   SrRowsText(&rows, row, SR_DEFINITION_COLUMNS), from,

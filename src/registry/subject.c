@@ -17,6 +17,7 @@
 #include "registry/remote.h"
 #include "registry/resolver.h"
 #include "registry/subject.h"
+#include "registry/version_memo.h"
 
 /* At every depth together */
 #define MAX_REFERENCES 1000
@@ -188,36 +189,44 @@ CheckMayRegister(const SrSubject *subject)
 		CheckMayExecute("sr_register", types, lengthof(types));
 }
 
-const SrSchema *
-SrFindOrRegister(const SrSubject *subject, SrFormat format, const char *text,
-				 Jsonb *refs, MemoryContext owner, SrVersion *version)
+static SrVersion
+FindOrAddVersion(const SrSubject *subject, SrFormat format, const char *text,
+				 Jsonb *refs)
 {
 	List *direct;
 	SrDefinition definition =
 		SrSubjectDefinition(subject, format, text, refs, &direct);
-	SrSchemaKey key;
-	SrError error;
-	const SrSchema *schema;
+	SrVersion version = {0};
 
-	*version = (SrVersion){0};
-	if (!subject->registry->find_version(subject, &definition, direct, version))
+	if (!subject->registry->find_version(subject, &definition, direct,
+										 &version))
 	{
 		CheckMayRegister(subject);
-		AddVersion(subject, &definition, direct, version);
+		AddVersion(subject, &definition, direct, &version);
 	}
-	if (subject->registry == &sr_embedded_registry)
-		return SrResolveVersion(subject, version->number, owner, version);
+	return version;
+}
 
-	/*
-	 * Take the registry's own text: it may number Protobuf messages another
-	 * way, or have rules attached.
-	 */
-	key = SrVersionKey(subject->registry, version);
-	schema = SrResolve(&key, owner, &error);
-	if (schema == NULL)
-		SrRaise(&error);
-	version->definition = schema->definition;
-	return schema;
+/*
+ * The result is the registry's own text, which may number Protobuf messages
+ * another way, or have rules attached.
+ */
+const SrSchema *
+SrFindOrRegister(const SrSubject *subject, SrFormat format, const char *text,
+				 Jsonb *refs, MemoryContext owner, SrVersion *version)
+{
+	bool is_remote = subject->registry != &sr_embedded_registry;
+	SrVersionQuestion question = SrVersionQuestionFor(
+		subject,
+		psprintf("definition %d %s\n%s", format,
+				 refs != NULL ? JsonbToCString(NULL, &refs->root, -1) : "",
+				 text));
+
+	if (!is_remote || !SrRecallVersion(&question, version))
+		*version = FindOrAddVersion(subject, format, text, refs);
+	if (is_remote)
+		SrRememberVersion(&question, version);
+	return SrResolveKnownVersion(subject->registry, owner, version);
 }
 
 SrSubjectConfig
