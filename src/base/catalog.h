@@ -36,24 +36,24 @@ extern Oid SrExtensionTable(const char *name);
 
 typedef struct SrArg
 {
-	Oid type;
 	Datum value;
+	Oid type;
 	bool isnull;
 } SrArg;
 
 /* The arguments $1, $2 and so on.  Pass NULL for none. */
-#define SR_ARGS(...) ((const SrArg[]){__VA_ARGS__, {InvalidOid, 0, true}})
+#define SR_ARGS(...) ((const SrArg[]){__VA_ARGS__, {0}})
 
 static inline SrArg
 SrDatumArg(Oid type, Datum value)
 {
-	return (SrArg){type, value, false};
+	return (SrArg){.value = value, .type = type};
 }
 
 static inline SrArg
 SrNullArg(Oid type)
 {
-	return (SrArg){type, 0, true};
+	return (SrArg){.type = type, .isnull = true};
 }
 
 /* NULL gives SQL's NULL. */

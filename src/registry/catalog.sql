@@ -6,8 +6,10 @@ COMMENT ON FUNCTION sr_before_registry_change() IS
 	'internal: guards the tables that hold schemas';
 REVOKE ALL ON FUNCTION sr_before_registry_change() FROM PUBLIC;
 
--- Keys are natural, so a restore has no sequence to get wrong.  The default
--- registry gets its row at the first write, so every row can be dumped.
+-- There are no foreign keys: they would exist before the data, which a parallel
+-- pg_restore loads in any order.  The functions take the same locks instead.
+
+-- The default registry gets its row at the first write, so that all are dumped.
 CREATE TABLE sr_embedded_registry (
 	name text COLLATE "C" PRIMARY KEY,
 	description text,
@@ -17,7 +19,7 @@ CREATE TABLE sr_embedded_registry (
 );
 
 CREATE TABLE sr_embedded_grant (
-	registry text COLLATE "C" REFERENCES sr_embedded_registry ON DELETE CASCADE,
+	registry text COLLATE "C",
 	grantee regrole,
 	privilege text NOT NULL CHECK (privilege IN ('write', 'admin')),
 	PRIMARY KEY (registry, grantee)
@@ -25,7 +27,7 @@ CREATE TABLE sr_embedded_grant (
 
 -- The row outlives the subject's deletion, so no version number comes back.
 CREATE TABLE sr_embedded_subject (
-	registry text COLLATE "C" REFERENCES sr_embedded_registry ON DELETE CASCADE,
+	registry text COLLATE "C",
 	name text COLLATE "C",
 	format text NOT NULL,
 	description text,
@@ -56,18 +58,17 @@ CREATE TABLE sr_embedded_version (
 	metadata jsonb NOT NULL DEFAULT '{}',
 	created_at timestamptz NOT NULL DEFAULT now(),
 	deleted_at timestamptz,
-	UNIQUE (registry, subject, version),
-	FOREIGN KEY (registry, subject) REFERENCES sr_embedded_subject
+	UNIQUE (registry, subject, version)
 );
 CREATE INDEX ON sr_embedded_version (fingerprint);
 CREATE INDEX ON sr_embedded_version USING gin (metadata);
 
 -- A version's references at every depth, dependencies first
 CREATE TABLE sr_embedded_reference (
-	id integer REFERENCES sr_embedded_version ON DELETE CASCADE,
+	id integer,
 	ordinal integer,
 	name text NOT NULL,
-	target integer NOT NULL REFERENCES sr_embedded_version,
+	target integer NOT NULL,
 	direct boolean NOT NULL,
 	PRIMARY KEY (id, ordinal)
 );

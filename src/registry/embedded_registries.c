@@ -74,6 +74,29 @@ sr_alter_registry(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+static void
+DeleteRegistryRows(const SrArg *key)
+{
+	SrCatalogWrite(
+		"WITH v AS (DELETE FROM @extschema@.sr_embedded_version"
+		"  WHERE registry = $1 RETURNING id),"
+		" r AS (DELETE FROM @extschema@.sr_embedded_reference WHERE id IN (TABLE v)),"
+		" s AS (DELETE FROM @extschema@.sr_embedded_subject WHERE registry = $1),"
+		" g AS (DELETE FROM @extschema@.sr_embedded_grant WHERE registry = $1)"
+		" DELETE FROM @extschema@.sr_embedded_registry WHERE name = $1",
+		key);
+
+	/* Above READ COMMITTED, that missed rows newer than the transaction. */
+	if (SrCatalogReadLatest(
+			"SELECT FROM @extschema@.sr_embedded_subject WHERE registry = $1"
+			" UNION ALL"
+			" SELECT FROM @extschema@.sr_embedded_grant WHERE registry = $1",
+			key)
+			.count > 0)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not serialize access due to concurrent update"));
+}
+
 PG_FUNCTION_INFO_V1(sr_delete_registry);
 Datum
 sr_delete_registry(PG_FUNCTION_ARGS)
@@ -91,27 +114,17 @@ sr_delete_registry(PG_FUNCTION_ARGS)
 	SrCatalogWrite(
 		"SELECT FROM @extschema@.sr_embedded_registry WHERE name = $1 FOR UPDATE",
 		key);
-	if (purge)
-	{
-		SrCatalogWrite("DELETE FROM @extschema@.sr_embedded_reference r"
-					   " USING @extschema@.sr_embedded_version v"
-					   " WHERE v.id = r.id AND v.registry = $1",
-					   key);
-		SrCatalogWrite(
-			"DELETE FROM @extschema@.sr_embedded_version WHERE registry = $1",
-			key);
-	}
-	else if (SrCatalogReadLatest("SELECT FROM @extschema@.sr_embedded_version"
-								 " WHERE registry = $1 LIMIT 1",
-								 key)
-				 .count > 0)
+	if (!purge &&
+		SrCatalogReadLatest("SELECT FROM @extschema@.sr_embedded_version"
+							" WHERE registry = $1 LIMIT 1",
+							key)
+				.count > 0)
 		ereport(
 			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 			errmsg("embedded registry \"%s\" still holds versions", name),
 			errhint(
 				"With purge => true they go too, and their payloads can no longer be decoded."));
-	SrCatalogWrite(
-		"DELETE FROM @extschema@.sr_embedded_registry WHERE name = $1", key);
+	DeleteRegistryRows(key);
 	PG_RETURN_VOID();
 }
 

@@ -167,6 +167,10 @@ PurgeVersions(const SrSubject *subject, SrArg number)
 {
 	const SrArg *chosen = SR_ARGS(SR_SUBJECT_KEY(subject), number);
 
+	/* Wait for those who are registering a reference to them. */
+	SrCatalogWrite("SELECT FROM @extschema@.sr_embedded_version v"
+				   " WHERE" CHOSEN_VERSIONS " FOR UPDATE",
+				   chosen);
 	CheckNotReferenced(subject, chosen);
 	SrCatalogWrite("DELETE FROM @extschema@.sr_embedded_reference r"
 				   " USING @extschema@.sr_embedded_version v"

@@ -248,6 +248,7 @@ DrawId(void)
 	}
 }
 
+/* The lock keeps a target from being purged before this commits. */
 static void
 InsertReferences(const SrSubject *subject, int id, List *references,
 				 List *direct_references)
@@ -263,12 +264,14 @@ InsertReferences(const SrSubject *subject, int id, List *references,
 		if (SrCatalogWrite(
 				"INSERT INTO @extschema@.sr_embedded_reference"
 				" SELECT $4, $5, $6, id, $7 FROM @extschema@.sr_embedded_version"
-				" WHERE registry = $1 AND subject = $2 AND version = $3",
+				" WHERE registry = $1 AND subject = $2 AND version = $3"
+				" AND definition = $8 FOR KEY SHARE",
 				SR_ARGS(
 					SR_SUBJECT_KEY(&target), SrIntArg(reference->version),
 					SrIntArg(id), SrIntArg(foreach_current_index(cell)),
 					SrTextArg(reference->name),
-					SrBoolArg(list_member_ptr(direct_references, reference))))
+					SrBoolArg(list_member_ptr(direct_references, reference)),
+					SrTextArg(reference->text)))
 				.count == 0)
 			SrRaiseUnknownVersion(&target, reference->version);
 	}

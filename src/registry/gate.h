@@ -9,9 +9,9 @@
 
 /*
  * Raise an error unless the subject's mode ranks at least as high as the
- * minimum.  The subject may be NULL or empty.  Verdicts are remembered.
+ * minimum.  Its name may be NULL or empty.  Verdicts are remembered.
  */
-extern void SrGateCheck(const char *subject, SrMode minimum);
+extern void SrGateCheck(const char *name, SrMode minimum);
 
 /* Whether the gate lets this mode pass */
 extern bool SrModeSatisfies(SrMode mode, SrMode minimum);

@@ -26,12 +26,10 @@ extern SrArg SrReferencesArg(List *references);
 
 /* The values of the columns schema_id and schema_uuid, of which one is NULL */
 #define SR_KEY_COLUMNS(key) \
-	(SrArg){INT8OID, Int64GetDatum((key)->id), \
-			(key)->kind != SR_FRAME_CONFLUENT_ID}, \
-		(SrArg) \
-	{ \
-		UUIDOID, PointerGetDatum(&(key)->uuid), \
-			(key)->kind == SR_FRAME_CONFLUENT_ID \
-	}
+	(key)->kind == SR_FRAME_CONFLUENT_ID ? SrBigintArg((key)->id) \
+										 : SrNullArg(INT8OID), \
+		(key)->kind == SR_FRAME_CONFLUENT_ID \
+			? SrNullArg(UUIDOID) \
+			: SrDatumArg(UUIDOID, PointerGetDatum(&(key)->uuid))
 
 #endif

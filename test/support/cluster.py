@@ -135,3 +135,17 @@ def running_cluster(
             yield cluster
         finally:
             cluster.stop("immediate")
+
+
+@contextmanager
+def running_standby(primary: Cluster) -> Iterator[Cluster]:
+    """A hot standby that streams from the primary."""
+    with server_folder() as folder:
+        standby = Cluster(primary.bindir, folder, {})
+        primary.run("pg_basebackup", "-D", standby.data, "-R", "--checkpoint=fast", "--no-sync")
+        standby.configure({})
+        try:
+            standby.start()
+            yield standby
+        finally:
+            standby.stop("immediate")
