@@ -11,7 +11,7 @@ DESCRIPTOR = build/generated/google/protobuf/descriptor.pb-c
 OBJS += $(DESCRIPTOR).o
 
 $(OBJS): | $(DESCRIPTOR).h
-src/schema/proto_binary.o: build/generated/proto_builtins.inc
+src/schema/proto_wire.o: build/generated/proto_builtins.inc
 
 # A pattern rule, because only that tells every make that one run writes both files.
 build/generated/%.pb-c.c build/generated/%.pb-c.h:

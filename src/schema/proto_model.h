@@ -88,6 +88,7 @@ typedef struct SrProtoEnum
 	SrEnumDescriptor *descriptor;
 	const SrProtoFile *file;
 	bool closed;
+	int nconsecutive;  /* first symbols whose numbers count up by one */
 	int *number_order; /* positions in symbols, by number and then position */
 } SrProtoEnum;
 
@@ -106,7 +107,12 @@ typedef struct SrProtoField
 	bool labeled;	  /* optional, required or repeated is spelled out */
 	bool has_default; /* declares one */
 	int oneof; /* position in oneof_decl; -1 for none or proto3's optional */
-	SrValue absent; /* what it decodes to when the payload lacks it */
+
+	/*
+	 * What it decodes to when the payload lacks it.  A string's default that is
+	 * not valid text is held as bytes, for SrMakeText to refuse or mend.
+	 */
+	SrValue absent;
 } SrProtoField;
 
 static inline const SrProtoSchema *
@@ -133,49 +139,68 @@ SrProtoFieldOf(const SrField *field)
 	return field->native;
 }
 
-/* The position of the field with this number, or -1 */
-static inline int
-SrProtoFindField(const SrType *record, uint32 number)
-{
-	const int *order = SrProtoMessageOf(record)->number_order;
-	int low = 0;
-	int high = record->nfields;
+/* Such as "sint32" */
+extern const char *SrProtoTypeKeyword(SrProtoType type);
 
-	while (low < high)
+/* Whether the field's values may stand in one run, without tags */
+static inline bool
+SrProtoIsPackable(const SrProtoField *field)
+{
+	return field->repeated && field->wire_type != SR_WIRE_LENGTH &&
+		   field->wire_type != SR_WIRE_START_GROUP;
+}
+
+/* The number of a record's field, or of an enum's symbol */
+static inline int32
+SrProtoNumberAt(const SrType *type, int position)
+{
+	if (type->kind == SR_KIND_ENUM)
+		return type->symbols[position].number;
+	return SrProtoFieldOf(&type->fields[position])->number;
+}
+
+/* The position of the field or symbol with this number or the next, or -1 */
+static inline int
+SrProtoFindFrom(const SrType *type, int64 number)
+{
+	bool is_enum = type->kind == SR_KIND_ENUM;
+	const int *order = is_enum ? SrProtoEnumOf(type)->number_order
+							   : SrProtoMessageOf(type)->number_order;
+	int count = is_enum ? type->nsymbols : type->nfields;
+	int low = 0;
+
+	for (int high = count; low < high;)
 	{
 		int middle = low + (high - low) / 2;
-		uint32 found = SrProtoFieldOf(&record->fields[order[middle]])->number;
 
-		if (found == number)
-			return order[middle];
-		if (found < number)
+		if (SrProtoNumberAt(type, order[middle]) < number)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return -1;
+	return low < count ? order[low] : -1;
+}
+
+/* The position of the field with this number, or -1 */
+static inline int
+SrProtoFindField(const SrType *record, int64 number)
+{
+	int position = SrProtoFindFrom(record, number);
+
+	if (position < 0 || SrProtoNumberAt(record, position) != number)
+		return -1;
+	return position;
 }
 
 /* The first symbol declared with this number, or NULL */
 static inline const SrSymbol *
 SrProtoFindSymbol(const SrType *type, int32 number)
 {
-	const int *order = SrProtoEnumOf(type)->number_order;
-	int low = 0;
-	int high = type->nsymbols;
+	int position = SrProtoFindFrom(type, number);
 
-	while (low < high)
-	{
-		int middle = low + (high - low) / 2;
-
-		if (type->symbols[order[middle]].number < number)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low < type->nsymbols && type->symbols[order[low]].number == number)
-		return &type->symbols[order[low]];
-	return NULL;
+	if (position < 0 || type->symbols[position].number != number)
+		return NULL;
+	return &type->symbols[position];
 }
 
 #endif

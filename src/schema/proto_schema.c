@@ -1,36 +1,135 @@
 /*
  * proto_schema.c
- *		Protobuf schemas.
+ *		Finding a message in a Protobuf schema.
  */
 #include "postgres.h"
 
-#include "schema/proto_schema.h"
+#include "lib/stringinfo.h"
 
-bool
-SrProtoSchemaParse(SrSchema *schema, SrStrictness strictness, SrError *error)
+#include "schema/proto_schema.h"
+#include "schema/proto_symbols.h"
+
+const SrProtoFile *
+SrProtoIndexedFile(const SrSchema *schema)
 {
-	return SrFail(error, ERRCODE_FEATURE_NOT_SUPPORTED,
-				  "this format is not supported");
+	const SrProtoFile *file = SrProtoSchemaOf(schema)->file;
+
+	while (file->messages == NIL && list_length(file->public_imports) == 1)
+		file = linitial(file->public_imports);
+	return file;
 }
+
+const SrType *
+SrProtoFindMessage(const SrSchema *schema, const char *name, int length)
+{
+	const SrProtoSymbol *symbol =
+		SrProtoSymbolFind(SrProtoSchemaOf(schema)->symbols, NULL, name, length);
+
+	if (symbol == NULL || symbol->type == NULL ||
+		symbol->type->kind != SR_KIND_RECORD)
+		return NULL;
+	return symbol->type;
+}
+
 const SrType *
 SrProtoMessageByName(const SrSchema *schema, const char *name, SrError *error)
 {
-	SrFail(error, ERRCODE_FEATURE_NOT_SUPPORTED,
-		   "this format is not supported");
+	const char *relative = name + (name[0] == '.');
+	const SrType *message =
+		SrProtoFindMessage(schema, relative, (int) strlen(relative));
+
+	if (message != NULL)
+		return message;
+	SrFail(error, ERRCODE_INVALID_PARAMETER_VALUE,
+		   "the schema has no message named \"%s\"", name);
+	if (schema->root != NULL)
+		SrErrorHint(error, psprintf("Give a full name, such as \"%s\".",
+									schema->root->name));
 	return NULL;
 }
+
+/* No producer sends a map's entry, so an index that finds one is miscounted. */
+static const SrType *
+MessageAt(List *messages, int64 position)
+{
+	const SrType *message;
+
+	if (position < 0 || position >= list_length(messages))
+		return NULL;
+	message = list_nth(messages, (int) position);
+	return SrProtoMessageOf(message)->map_entry ? NULL : message;
+}
+
 const SrType *
 SrProtoMessageByIndexes(const SrSchema *schema, const int32 *indexes, int count,
 						SrError *error)
 {
-	SrFail(error, ERRCODE_FEATURE_NOT_SUPPORTED,
-		   "this format is not supported");
+	const SrType *message = MessageAt(SrProtoIndexedFile(schema)->messages,
+									  count > 0 ? indexes[0] : 0);
+	StringInfoData path;
+
+	for (int i = 1; i < count && message != NULL; i++)
+		message = MessageAt(SrProtoMessageOf(message)->messages, indexes[i]);
+	if (message != NULL)
+		return message;
+
+	initStringInfo(&path);
+	appendStringInfo(&path, "%d", count > 0 ? indexes[0] : 0);
+	for (int i = 1; i < count; i++)
+		appendStringInfo(&path, ", %d", indexes[i]);
+	SrFail(error, SR_ERRCODE_MALFORMED,
+		   "the schema has no message at the index [%s]", path.data);
 	return NULL;
 }
+
 const SrType *
 SrProtoMessageByGlueIndex(const SrSchema *schema, uint32 index, SrError *error)
 {
-	SrFail(error, ERRCODE_FEATURE_NOT_SUPPORTED,
-		   "this format is not supported");
-	return NULL;
+	const SrType *message =
+		MessageAt(SrProtoSchemaOf(schema)->sorted_messages, index);
+
+	if (message == NULL)
+		SrFail(error, SR_ERRCODE_MALFORMED,
+			   "the schema has no message at the Glue index %u", index);
+	return message;
+}
+
+static bool
+CheckHasIndex(const SrType *message, const SrProtoFile *file, SrError *error)
+{
+	const SrProtoMessage *native = SrProtoMessageOf(message);
+
+	if (native->file == file && !native->map_entry)
+		return true;
+	return SrFail(error, ERRCODE_INVALID_PARAMETER_VALUE,
+				  "a frame cannot name message \"%s\", which is %s",
+				  message->name,
+				  native->map_entry ? "a map's entry" : "imported");
+}
+
+List *
+SrProtoIndexesOf(const SrSchema *schema, const SrType *message, SrError *error)
+{
+	List *path = NIL;
+
+	if (!CheckHasIndex(message, SrProtoIndexedFile(schema), error))
+		return NIL;
+	for (; message != NULL; message = SrProtoMessageOf(message)->parent)
+		path = lcons_int(SrProtoMessageOf(message)->position, path);
+	return path;
+}
+
+bool
+SrProtoGlueIndexOf(const SrSchema *schema, const SrType *message, uint32 *index,
+				   SrError *error)
+{
+	const SrProtoSchema *native = SrProtoSchemaOf(schema);
+
+	if (!CheckHasIndex(message, native->file, error))
+		return false;
+	*index = 0;
+	while (SrProtoMessageOf(list_nth(native->sorted_messages, (int) *index)) !=
+		   SrProtoMessageOf(message))
+		(*index)++;
+	return true;
 }

@@ -7,7 +7,13 @@
 #ifndef SR_PROTO_SCHEMA_H
 #define SR_PROTO_SCHEMA_H
 
-#include "schema/schema.h"
+#include "schema/proto_model.h"
+
+/*
+ * The file whose messages Confluent's indexes count: the schema's own, unless
+ * that only passes on one public import.
+ */
+extern const SrProtoFile *SrProtoIndexedFile(const SrSchema *schema);
 
 /* By full name, in the file or its imports */
 extern const SrType *SrProtoMessageByName(const SrSchema *schema,

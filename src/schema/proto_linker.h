@@ -1,0 +1,53 @@
+/*
+ * proto_linker.h
+ *		File descriptors to types.
+ *
+ * A descriptor may have come from a registry as it is, so nothing in it is
+ * taken on trust.  Only SrProtoLinkFile is for use outside the linker.
+ */
+#ifndef SR_PROTO_LINKER_H
+#define SR_PROTO_LINKER_H
+
+#include "utils/hsearch.h"
+
+#include "schema/proto_options.h"
+#include "schema/proto_symbols.h"
+
+typedef struct SrProtoLinker
+{
+	SrProtoSchema *schema;
+	SrProtoFile *file;
+	bool strict;
+	const char *missing_import; /* the first that the file lacks, or NULL */
+	HTAB *comments;				/* of SrProtoComment */
+	SrError *error;
+} SrProtoLinker;
+
+/* Add the file's types to the schema.  Its imports must have been linked. */
+extern bool SrProtoLinkFile(SrProtoLinker *linker);
+
+/* Confluent's doc option, else the comment, else NULL */
+extern const char *SrProtoDoc(const SrProtoLinker *linker,
+							  const void *descriptor, const void *options);
+
+/* Find a type and make its name absolute.  The user is named in the error. */
+extern const SrType *SrProtoLinkTypeName(SrProtoLinker *linker,
+										 const SrProtoSymbol *scope,
+										 char **name, const char *user);
+
+/* Fill the field.  The message is the one it stands in; NULL for an extension.
+ */
+extern bool SrProtoLinkField(SrProtoLinker *linker, const SrProtoSymbol *scope,
+							 const SrProtoMessage *message,
+							 SrProtoFeatures features,
+							 SrFieldDescriptor *descriptor, SrField *field);
+
+/* Set well_known and the logical type, if name and fields are a known type's.
+ */
+extern void SrProtoRecognize(SrType *record, SrProtoMessage *message);
+
+/* What protoc refuses though it does not hinder decoding */
+extern bool SrProtoCheckMessage(const SrType *record, SrError *error);
+extern bool SrProtoCheckEnum(const SrType *type, SrError *error);
+
+#endif
