@@ -152,11 +152,11 @@ def test_confluents_field_meta_is_kept(db):
         ("package a; message X {} message M { message a {} a.X x = 1; }", 'type "a.X"'),
     ],
 )
-def test_refuses_what_protoc_refuses(shared_db, text, words):
+def test_refuses_what_protoc_refuses(db, text, words):
     with pytest.raises(ValueError):
         compile_text(PROTO3 + text)
     with fails("22023", words):
-        describe(shared_db, PROTO3 + text)
+        describe(db, PROTO3 + text)
 
 
 def test_only_public_imports_are_passed_on(db):

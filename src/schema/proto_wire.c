@@ -122,10 +122,11 @@ Screen(const ProtobufCMessageDescriptor *descriptor, SrWireBytes bytes,
 	List *seen = NIL;
 	SrWireField field;
 
-	/* Below the deepest message come a field, its options and their parts. */
-	if (depth > SR_PROTO_MAX_NESTING + 5)
+	/* Of the parts of a descriptor, only a message can hold its own kind. */
+	if (descriptor == &google__protobuf__descriptor_proto__descriptor &&
+		++depth > SR_PROTO_MAX_NESTING)
 		return SrFail(error, SR_ERRCODE_LIMIT,
-					  "it is nested more than %d levels deep",
+					  "messages are nested more than %d levels deep",
 					  SR_PROTO_MAX_NESTING);
 	CHECK_FOR_INTERRUPTS();
 	while (SrWireNext(&bytes, &field))
@@ -143,7 +144,7 @@ Screen(const ProtobufCMessageDescriptor *descriptor, SrWireBytes bytes,
 				return NotADescriptor(error);
 			seen = lappend_int(seen, (int) field.number);
 		}
-		if (!Screen(known->descriptor, field.bytes, depth + 1, error))
+		if (!Screen(known->descriptor, field.bytes, depth, error))
 			return false;
 	}
 	list_free(seen);
