@@ -9,6 +9,7 @@
 
 #include "base/limits.h"
 #include "decode/options.h"
+#include "decode/row_scan.h"
 #include "registry/remote.h"
 #include "registry/resolver.h"
 
@@ -23,6 +24,7 @@ _PG_init(void)
 	SrRemoteInit();
 	SrResolverInit();
 	SrDecodeOptionsInit();
+	SrRowScanInit();
 
 	MarkGUCPrefixReserved("schema_registry");
 }

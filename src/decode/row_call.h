@@ -29,6 +29,18 @@ typedef struct SrRowFunction
 				  SrColumnSource *sources);
 } SrRowFunction;
 
+/*
+ * The custom scan passes this as fcinfo->context.  The function then fills the
+ * row, and its result means nothing.
+ */
+typedef struct SrRowSink
+{
+	NodeTag type; /* T_CustomScanState, which no other caller passes */
+	TupleDesc desc;
+	const Bitmapset *read; /* positions of the columns that the query reads */
+	SrRow row;			   /* the others stay null */
+} SrRowSink;
+
 /* The whole body of such a function.  It takes over fn_extra. */
 extern Datum SrRowCall(FunctionCallInfo fcinfo, const SrRowFunction *function);
 

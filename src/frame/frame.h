@@ -78,4 +78,11 @@ extern bool SrFrameReadIndex(SrFrame *frame, SrIndexStyle style,
  */
 extern char *SrSchemaKeyName(const SrSchemaKey *key);
 
+static inline bool
+SrSchemaKeysEqual(const SrSchemaKey *a, const SrSchemaKey *b)
+{
+	return a->kind == b->kind && a->id == b->id &&
+		   memcmp(a->uuid.data, b->uuid.data, UUID_LEN) == 0;
+}
+
 #endif

@@ -229,10 +229,10 @@ SearchRecord(Search *search, const SrType *record, List *parent)
 	}
 }
 
-static char *
-ShowPath(List *path)
+char *
+SrPathText(List *path)
 {
-	char *shown = linitial(path);
+	char *shown = pstrdup(path != NIL ? linitial(path) : "");
 
 	for (int i = 1; i < list_length(path); i++)
 		shown = psprintf("%s.%s", shown, (char *) list_nth(path, i));
@@ -281,8 +281,8 @@ SrMatchColumns(const SrType *record, int count, const char *const *names,
 				ERROR, errcode(ERRCODE_AMBIGUOUS_COLUMN),
 				errmsg(
 					"column \"%s\" could be field \"%s\" or field \"%s\" of \"%s\"",
-					names[column->position], ShowPath(column->path),
-					ShowPath(column->rival), SrTypeName(record)),
+					names[column->position], SrPathText(column->path),
+					SrPathText(column->rival), SrTypeName(record)),
 				errhint(
 					"Give the column its field's exact name, or name it \"%s\" or \"%s\".",
 					SrColumnName(column->path, true),

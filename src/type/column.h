@@ -28,4 +28,7 @@ extern char *SrColumnName(List *path, bool collides);
 extern void SrMatchColumns(const SrType *record, int count,
 						   const char *const *names, List **paths);
 
+/* For messages: "address.city" */
+extern char *SrPathText(List *path);
+
 #endif

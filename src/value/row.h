@@ -51,4 +51,9 @@ extern const SrWant *SrRowPlanWant(const SrRowPlan *plan);
 extern bool SrRowPlanFill(SrRowPlan *plan, SrBuilder *builder,
 						  const SrValue *value, const SrRow *base, SrRow *row);
 
+/* For a composite type inside a row.  Its columns go by name. */
+extern SrRowPlan *SrCompositePlanCreate(TupleDesc desc);
+extern bool SrCompositePlanForm(SrRowPlan *plan, SrBuilder *builder,
+								const SrValue *value, Datum *datum);
+
 #endif

@@ -29,14 +29,6 @@ typedef struct Writer
 	SrBuilder *builder;
 } Writer;
 
-/* What all objects of one record type share */
-typedef struct SrJsonbLayout
-{
-	Size keys_size;
-	char *keys;
-	JEntry key_entries[FLEXIBLE_ARRAY_MEMBER];
-} SrJsonbLayout;
-
 static char *PutContainer(Writer *writer, char *at, const SrValue *value);
 
 static inline Size
@@ -244,8 +236,8 @@ PutMap(Writer *writer, char *at, const SrMapEntry *entries, Size count)
 	return at;
 }
 
-static pg_noinline const SrJsonbLayout *
-MakeLayout(SrType *record)
+const SrJsonbLayout *
+SrJsonbLayoutCreate(SrType *record)
 {
 	Size keys_offset =
 		offsetof(SrJsonbLayout, key_entries) + record->nfields * sizeof(JEntry);
@@ -275,13 +267,10 @@ MakeLayout(SrType *record)
 static char *
 PutRecord(Writer *writer, char *at, const SrType *record, const SrValue *fields)
 {
-	const SrJsonbLayout *layout = record->layout;
+	const SrJsonbLayout *layout = SrJsonbLayoutOf(record);
 	const int *key_order = record->key_order;
 	Size count = record->nfields;
 	Container object;
-
-	if (unlikely(layout == NULL))
-		layout = MakeLayout(unconstify(SrType *, record));
 
 	at = BeginContainer(writer, at, &object, JB_FOBJECT | count, 2 * count);
 	if (at == NULL)

@@ -9,7 +9,25 @@
 
 #include "value/builder.h"
 
+/* What all objects of one record type share */
+typedef struct SrJsonbLayout
+{
+	Size keys_size;
+	char *keys;
+	JEntry key_entries[FLEXIBLE_ARRAY_MEMBER];
+} SrJsonbLayout;
+
 /* Returns NULL, and fills builder->error, past a limit. */
 extern Jsonb *SrValueToJsonb(SrBuilder *builder, const SrValue *value);
+
+extern const SrJsonbLayout *SrJsonbLayoutCreate(SrType *record);
+
+static inline const SrJsonbLayout *
+SrJsonbLayoutOf(const SrType *record)
+{
+	if (likely(record->layout != NULL))
+		return record->layout;
+	return SrJsonbLayoutCreate(unconstify(SrType *, record));
+}
 
 #endif

@@ -1,0 +1,386 @@
+/*
+ * avro_reader.c
+ *		Avro bodies to cells.
+ *
+ * Functions return the position after what they read, or NULL on an error.
+ * A value that is not wanted goes through the same code, compiled without the
+ * parts that make cells, so it is held to the same rules of form.
+ */
+#include "postgres.h"
+
+#include "codec/avro_plan.h"
+#include "codec/avro_wire.h"
+#include "codec/reader.h"
+#include "value/logical.h"
+#include "value/scalar.h"
+
+typedef struct AvroReader
+{
+	SrReader reader;
+	SrAvroStep root;
+} AvroReader;
+
+static const uint8 *ReadNested(const SrAvroStep *step, SrBuilder *builder,
+							   const uint8 *at, const uint8 *end,
+							   SrValue *value);
+
+/* For an error that the value layer has started */
+static pg_attribute_cold const uint8 *
+FailedAt(SrBuilder *builder, const uint8 *at)
+{
+	SrErrorAt(builder->error, at - builder->origin);
+	return NULL;
+}
+
+static inline void
+MakeFloat(SrValue *value, const uint8 *data, int size)
+{
+	uint8 bytes[sizeof(float8)];
+
+#ifdef WORDS_BIGENDIAN
+	for (int i = 0; i < size; i++)
+		bytes[i] = data[size - 1 - i];
+#else
+	memcpy(bytes, data, size);
+#endif
+	value->kind = size == sizeof(float4) ? SR_VALUE_FLOAT : SR_VALUE_DOUBLE;
+	memcpy(&value->double_precision, bytes, size);
+}
+
+static pg_attribute_always_inline bool
+MakeBytes(const SrAvroStep *step, SrBuilder *builder, const uint8 *data,
+		  int length, SrValue *value)
+{
+	if (step->logical)
+		return SrLogicalFromBytes(builder, value, step->type, data, length);
+	SrMakeString(value, SR_VALUE_BYTES, (const char *) data, length);
+	return true;
+}
+
+/* Each call site passes a constant for "keep". */
+static pg_attribute_always_inline const uint8 *
+ReadValue(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
+		  const uint8 *end, SrValue *value, bool keep)
+{
+	const uint8 *start = at;
+	int64 number;
+	bool made = true;
+
+	if (keep)
+	{
+		value->kind = SR_VALUE_NULL;
+		value->offset = at - builder->origin;
+	}
+	if (step->null_branch >= 0)
+	{
+		at = SrAvroReadChoice(builder, at, end, 2, "union branch", &number);
+		if (at == NULL || number == step->null_branch)
+			return at;
+	}
+
+	switch ((SrAvroOp) step->op)
+	{
+		case SR_AVRO_NULL:
+			return at;
+		case SR_AVRO_BOOLEAN:
+			if (unlikely(at == end))
+				return SrAvroBadLong(builder, at, end);
+			if (unlikely(*at > 1))
+				return SrAvroMalformed(builder, at, "boolean is %d", *at);
+			if (keep)
+			{
+				value->kind = SR_VALUE_BOOLEAN;
+				value->boolean = *at;
+			}
+			return at + 1;
+		case SR_AVRO_INT:
+		case SR_AVRO_LONG:
+			at = step->op == SR_AVRO_INT
+					 ? SrAvroReadInt(builder, at, end, &number)
+					 : SrAvroReadLong(builder, at, end, &number);
+			if (!keep || at == NULL)
+				return at;
+			if (step->logical)
+				made = SrLogicalFromInteger(builder, value, step->type, number);
+			else
+				SrMakeInteger(value, number);
+			break;
+		case SR_AVRO_FLOAT:
+			if (unlikely(end - at < 4))
+				return SrAvroBadLength(builder, at, 4, end - at);
+			if (keep)
+				MakeFloat(value, at, 4);
+			return at + 4;
+		case SR_AVRO_DOUBLE:
+			if (unlikely(end - at < 8))
+				return SrAvroBadLength(builder, at, 8, end - at);
+			if (keep)
+				MakeFloat(value, at, 8);
+			return at + 8;
+		case SR_AVRO_STRING:
+		case SR_AVRO_BYTES:
+			at = SrAvroReadLength(builder, at, end, &number);
+			if (at == NULL)
+				return NULL;
+			if (!keep)
+				return at + number;
+			if (step->op == SR_AVRO_BYTES)
+				made = MakeBytes(step, builder, at, (int) number, value);
+			else if (step->logical)
+				made = SrLogicalFromString(builder, value, step->type->logical,
+										   (const char *) at, (int) number);
+			else
+				made =
+					SrMakeText(builder, value, (const char *) at, (int) number);
+			at += number;
+			break;
+		case SR_AVRO_FIXED:
+			number = step->type->size;
+			if (unlikely(end - at < number))
+				return SrAvroBadLength(builder, at, number, end - at);
+			made = !keep || MakeBytes(step, builder, at, (int) number, value);
+			at += number;
+			break;
+		case SR_AVRO_ENUM:
+			at = SrAvroReadChoice(builder, at, end, step->type->nsymbols,
+								  "enum symbol", &number);
+			if (keep && at != NULL)
+				SrMakeString(value, SR_VALUE_TEXT,
+							 step->type->symbols[number].name,
+							 step->type->symbols[number].name_length);
+			return at;
+		default:
+			return ReadNested(step, builder, at, end, value);
+	}
+	return likely(made) ? at : FailedAt(builder, start);
+}
+
+static pg_attribute_always_inline const uint8 *
+ReadStep(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
+		 const uint8 *end, SrValue *value)
+{
+	return step->wanted ? ReadValue(step, builder, at, end, value, true)
+						: ReadValue(step, builder, at, end, value, false);
+}
+
+/* For the places that are not worth a copy of all that */
+static pg_noinline const uint8 *
+ReadOne(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
+		const uint8 *end, SrValue *value)
+{
+	return ReadStep(step, builder, at, end, value);
+}
+
+static pg_noinline const uint8 *
+ReadRecord(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
+		   const uint8 *end, SrValue *value)
+{
+	const SrType *type = step->type;
+	const SrAvroStep *field = step->children;
+	const SrAvroStep *last = field + type->nfields;
+	SrValue unused;
+	SrValue *cell = &unused;
+	int stride = step->wanted;
+
+	if (!SrBuilderCount(builder, type->nfields))
+		return FailedAt(builder, at);
+	if (step->wanted)
+	{
+		value->kind = SR_VALUE_RECORD;
+		value->record.type = step->tagged != NULL ? step->tagged : type;
+		value->record.fields = cell = SrBuilderAlloc(
+			builder, sizeof(SrValue) * value->record.type->nfields);
+		if (step->tagged != NULL)
+		{
+			SrMakeString(&cell[type->nfields], SR_VALUE_TEXT, type->name,
+						 (int) strlen(type->name));
+			cell[type->nfields].offset = value->offset;
+		}
+	}
+
+	for (; field < last; field++, cell += stride)
+	{
+		at = ReadStep(field, builder, at, end, cell);
+		if (unlikely(at == NULL))
+		{
+			const SrField *failed = &type->fields[field - step->children];
+
+			SrErrorInField(builder->error, failed->name, failed->name_length);
+			return NULL;
+		}
+	}
+	return at;
+}
+
+/* Make room for another block.  Doubling keeps many small blocks linear. */
+static inline void *
+Extend(SrBuilder *builder, void *items, Size item_size, int64 count,
+	   int64 added, int64 *capacity)
+{
+	void *larger;
+
+	if (count + added <= *capacity)
+		return items;
+	*capacity = Max(count + added, 2 * count);
+	larger = SrBuilderAlloc(builder, item_size * *capacity);
+	return count > 0 ? memcpy(larger, items, item_size * count) : larger;
+}
+
+static pg_noinline const uint8 *
+ReadArray(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
+		  const uint8 *end, SrValue *value)
+{
+	SrAvroBlock block = {0};
+	SrValue unused;
+	SrValue *items = NULL;
+	int64 capacity = 0;
+	int count = 0;
+
+	while ((at = SrAvroNextBlock(builder, at, end, step->empty_items,
+								 &block)) != NULL &&
+		   block.count > 0)
+	{
+		if (step->wanted)
+			items = Extend(builder, items, sizeof(SrValue), count, block.count,
+						   &capacity);
+		for (int64 last = count + block.count; count < last; count++)
+		{
+			CHECK_FOR_INTERRUPTS();
+			at = ReadStep(step->children, builder, at, end,
+						  items != NULL ? &items[count] : &unused);
+			if (unlikely(at == NULL))
+			{
+				SrErrorInItem(builder->error, count);
+				return NULL;
+			}
+		}
+	}
+	value->kind = SR_VALUE_ARRAY;
+	value->array.items = items;
+	value->array.count = count;
+	return at;
+}
+
+static inline const uint8 *
+ReadEntry(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
+		  const uint8 *end, SrMapEntry *entry)
+{
+	int64 length;
+	const uint8 *data = SrAvroReadLength(builder, at, end, &length);
+	SrValue key;
+
+	if (data == NULL)
+		return NULL;
+	SrMakeString(&key, SR_VALUE_TEXT, (const char *) data, (int) length);
+	if (step->wanted &&
+		!SrMakeText(builder, &key, key.string.data, key.string.length))
+		return FailedAt(builder, at);
+	entry->key = key.string.data;
+	entry->key_length = key.string.length;
+
+	at = ReadOne(step->children, builder, data + length, end, &entry->value);
+	if (at == NULL)
+		SrErrorInField(builder->error, entry->key, entry->key_length);
+	return at;
+}
+
+static pg_noinline const uint8 *
+ReadMap(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
+		const uint8 *end, SrValue *value)
+{
+	SrAvroBlock block = {0};
+	SrMapEntry unused;
+	SrMapEntry *entries = NULL;
+	int64 capacity = 0;
+	int count = 0;
+
+	while ((at = SrAvroNextBlock(builder, at, end, false, &block)) != NULL &&
+		   block.count > 0)
+	{
+		if (step->wanted)
+			entries = Extend(builder, entries, sizeof(SrMapEntry), count,
+							 block.count, &capacity);
+		for (int64 last = count + block.count; count < last; count++)
+		{
+			CHECK_FOR_INTERRUPTS();
+			at = ReadEntry(step, builder, at, end,
+						   entries != NULL ? &entries[count] : &unused);
+			if (at == NULL)
+				return NULL;
+		}
+	}
+	if (step->wanted && at != NULL)
+		SrMakeMap(value, entries, count);
+	return at;
+}
+
+static const uint8 *
+ReadDecimalRecord(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
+				  const uint8 *end, SrValue *value)
+{
+	int64 scale;
+	int64 length = 0;
+	const uint8 *data = SrAvroReadInt(builder, at, end, &scale);
+
+	if (data != NULL)
+		data = SrAvroReadLength(builder, data, end, &length);
+	if (data == NULL)
+		return NULL;
+	if (step->wanted &&
+		!SrMakeDecimal(builder, value, data, (int) length, (int32) scale))
+		return FailedAt(builder, at);
+	return data + length;
+}
+
+static const uint8 *
+ReadNested(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
+		   const uint8 *end, SrValue *value)
+{
+	int64 branch;
+
+	if (step->op == SR_AVRO_UNION)
+	{
+		at = SrAvroReadChoice(builder, at, end, step->type->nbranches,
+							  "union branch", &branch);
+		return at == NULL
+				   ? NULL
+				   : ReadOne(&step->children[branch], builder, at, end, value);
+	}
+	if (step->op == SR_AVRO_DECIMAL_RECORD)
+		return ReadDecimalRecord(step, builder, at, end, value);
+
+	if (!SrBuilderEnter(builder))
+		return FailedAt(builder, at);
+	if (step->op == SR_AVRO_RECORD)
+		at = ReadRecord(step, builder, at, end, value);
+	else if (step->op == SR_AVRO_ARRAY)
+		at = ReadArray(step, builder, at, end, value);
+	else
+		at = ReadMap(step, builder, at, end, value);
+	SrBuilderLeave(builder);
+	return at;
+}
+
+static bool
+ReadBody(SrReader *reader, SrBuilder *builder, const uint8 *body,
+		 const uint8 *end, SrValue *value)
+{
+	const uint8 *at =
+		ReadOne(&((AvroReader *) reader)->root, builder, body, end, value);
+
+	if (at != end && at != NULL)
+		SrAvroMalformed(builder, at, "%lld of its bytes are left over",
+						(long long) (end - at));
+	return at == end;
+}
+
+SrReader *
+SrAvroReaderCreate(const SrSchema *schema, const SrType *type,
+				   const SrWant *want, SrError *error)
+{
+	AvroReader *reader = palloc(sizeof(AvroReader));
+
+	reader->reader.read = ReadBody;
+	return SrAvroCompile(&reader->root, type, want, error) ? &reader->reader
+														   : NULL;
+}

@@ -1,0 +1,394 @@
+/*
+ * decoder.c
+ *		Payloads to values: frame, schema, plan, value.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "utils/memutils.h"
+
+#include "base/varint.h"
+#include "decode/decoder.h"
+#include "registry/gate.h"
+#include "registry/resolver.h"
+#include "schema/proto_schema.h"
+#include "value/to_jsonb.h"
+
+/* Past this much, a decoder drops its plans and makes them again as needed. */
+#define MAX_PLAN_MEMORY ((Size) 64 * 1024 * 1024)
+
+/* How to read what one writer wrote */
+typedef struct Plan
+{
+	SrReader *reader; /* NULL until a body is read */
+	SrRowPlan *row;
+	SrError *failure; /* why there can be no reader, if that is known */
+	bool bare_bytes;  /* the body lacks its length; see AddLength */
+	SrWriter writer;
+	int nindexes; /* the Protobuf message index that leads here */
+	int32 indexes[FLEXIBLE_ARRAY_MEMBER];
+} Plan;
+
+typedef struct KnownSchema
+{
+	SrSchemaKey key;
+	const SrSchema *schema;
+	Plan *last;
+	List *plans; /* more than one only for Protobuf */
+	char status;
+} KnownSchema;
+
+static inline uint32
+HashKey(const SrSchemaKey *key)
+{
+	if (key->kind == SR_FRAME_CONFLUENT_ID)
+		return murmurhash32((uint32) key->id);
+	return hash_bytes(key->uuid.data, UUID_LEN);
+}
+
+#define SH_PREFIX known
+#define SH_ELEMENT_TYPE KnownSchema
+#define SH_KEY_TYPE SrSchemaKey
+#define SH_KEY key
+#define SH_HASH_KEY(table, key) HashKey(&(key))
+#define SH_EQUAL(table, a, b) SrSchemaKeysEqual(&(a), &(b))
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+struct SrDecoder
+{
+	SrDecoderSpec spec;
+	MemoryContext context; /* holds the schemas, the plans and the table */
+	known_hash *schemas;   /* NULL if there must be a fresh start */
+	KnownSchema *last;
+	uint64 generation;
+};
+
+SrDecoder *
+SrDecoderCreate(const SrDecoderSpec *spec)
+{
+	SrDecoder *decoder = palloc0(sizeof(SrDecoder));
+
+	decoder->spec = *spec;
+	if (spec->options == NULL)
+		decoder->spec.options = &sr_decode_settings;
+	decoder->context = AllocSetContextCreate(
+		CurrentMemoryContext, "schema_registry plans", ALLOCSET_DEFAULT_SIZES);
+	return decoder;
+}
+
+SrReader *
+SrReaderCreate(const SrSchema *schema, const SrType *type, const SrWant *want,
+			   SrError *error)
+{
+	switch (schema->definition.format)
+	{
+		case SR_FORMAT_AVRO:
+			return SrAvroReaderCreate(schema, type, want, error);
+		case SR_FORMAT_PROTOBUF:
+			return SrProtoReaderCreate(schema, type, want, error);
+		case SR_FORMAT_JSON:
+			return SrJsonReaderCreate(schema, type, want, error);
+		case SR_FORMAT_UNSTATED:
+			break;
+	}
+	elog(ERROR, "unrecognized schema format: %d", schema->definition.format);
+}
+
+/* Forget all that depends on settings and registries, and pass the gate. */
+static pg_noinline void
+StartAfresh(SrDecoder *decoder)
+{
+	const SrDecodeOptions *options = decoder->spec.options;
+
+	decoder->schemas = NULL;
+	decoder->last = NULL;
+	MemoryContextReset(decoder->context);
+
+	decoder->generation = sr_resolver_generation;
+	SrGateCheck(options->subject, options->min_compatibility);
+	decoder->schemas = known_create(decoder->context, 4, NULL);
+}
+
+static bool
+InSchema(SrError *error, const SrSchemaKey *key)
+{
+	error->schema = SrSchemaKeyName(key);
+	return false;
+}
+
+static pg_noinline KnownSchema *
+FindSchema(SrDecoder *decoder, const SrSchemaKey *key, SrError *error)
+{
+	KnownSchema *known = known_lookup(decoder->schemas, *key);
+	const SrSchema *schema;
+	bool found;
+
+	if (known != NULL)
+		return decoder->last = known;
+
+	if (MemoryContextMemAllocated(decoder->context, true) > MAX_PLAN_MEMORY)
+		StartAfresh(decoder);
+	schema = SrResolve(key, decoder->context, error);
+	if (schema == NULL)
+		return NULL;
+
+	decoder->last = NULL;
+	known = known_insert(decoder->schemas, *key, &found);
+	known->schema = schema;
+	known->last = NULL;
+	known->plans = NIL;
+	return decoder->last = known;
+}
+
+static inline bool
+HasMessageType(const SrDecodeOptions *options)
+{
+	return options->message_type != NULL && options->message_type[0] != '\0';
+}
+
+static const SrType *
+FindType(const SrDecoder *decoder, const KnownSchema *known,
+		 const SrMessageIndex *index, SrError *error)
+{
+	const SrDecodeOptions *options = decoder->spec.options;
+	const SrSchema *schema = known->schema;
+	const SrType *message;
+
+	if (schema->definition.format != SR_FORMAT_PROTOBUF)
+		return schema->root;
+	if (HasMessageType(options))
+		return SrProtoMessageByName(schema, options->message_type, error);
+	if (known->key.kind == SR_FRAME_GLUE)
+		return SrProtoMessageByGlueIndex(schema, index->indexes[0], error);
+
+	message =
+		SrProtoMessageByIndexes(schema, index->indexes, index->count, error);
+	if (message == NULL && error->hint == NULL)
+		SrErrorHint(error, SR_INDEX_HINT);
+	return message;
+}
+
+static inline bool
+HasIndex(const Plan *plan, const SrMessageIndex *index)
+{
+	if (plan->nindexes != index->count)
+		return false;
+	for (int i = 0; i < index->count; i++)
+	{
+		if (plan->indexes[i] != index->indexes[i])
+			return false;
+	}
+	return true;
+}
+
+static pg_noinline Plan *
+FindPlan(SrDecoder *decoder, KnownSchema *known, const SrMessageIndex *index,
+		 SrError *error)
+{
+	const SrType *type;
+	MemoryContext caller;
+	ListCell *cell;
+	Plan *plan;
+
+	foreach(cell, known->plans)
+	{
+		if (HasIndex(lfirst(cell), index))
+			return known->last = lfirst(cell);
+	}
+
+	type = FindType(decoder, known, index, error);
+	if (type == NULL)
+		return NULL;
+
+	caller = MemoryContextSwitchTo(decoder->context);
+	plan = palloc0(offsetof(Plan, indexes) + index->count * sizeof(int32));
+	plan->writer = (SrWriter){known->key, known->schema, type,
+							  SrSchemaKeyName(&known->key)};
+	plan->bare_bytes = known->schema->definition.format == SR_FORMAT_AVRO &&
+					   type->kind == SR_KIND_BYTES &&
+					   known->key.kind != SR_FRAME_GLUE;
+	plan->nindexes = index->count;
+	memcpy(plan->indexes, index->indexes, index->count * sizeof(int32));
+	known->plans = lappend(known->plans, plan);
+	MemoryContextSwitchTo(caller);
+	return known->last = plan;
+}
+
+/* Leaves the frame with nothing but the body to read. */
+static pg_attribute_always_inline Plan *
+OpenFrame(SrDecoder *decoder, const bytea *payload, const bytea *header,
+		  SrFrame *frame, SrError *error)
+{
+	const SrDecodeOptions *options = decoder->spec.options;
+	KnownSchema *known;
+	SrMessageIndex index;
+	Plan *plan = NULL;
+
+	if (unlikely(decoder->generation != sr_resolver_generation ||
+				 decoder->schemas == NULL))
+		StartAfresh(decoder);
+	if (!SrFrameParse(frame, payload, header, options->id_bytes, error))
+		return NULL;
+
+	known = decoder->last;
+	if (known == NULL || !SrSchemaKeysEqual(&known->key, &frame->key))
+		known = FindSchema(decoder, &frame->key, error);
+	if (known == NULL)
+		return NULL;
+
+	index.count = 0;
+	if ((!frame->compressed || SrFrameInflate(frame, &sr_limits, error)) &&
+		(known->schema->definition.format != SR_FORMAT_PROTOBUF ||
+		 SrFrameReadIndex(frame, options->protobuf_index, &index, error)))
+	{
+		if (HasMessageType(options))
+			index.count = 0;
+		plan = known->last;
+		if (plan == NULL || !HasIndex(plan, &index))
+			plan = FindPlan(decoder, known, &index, error);
+	}
+	if (plan == NULL)
+		InSchema(error, &frame->key);
+	return plan;
+}
+
+static SrReader *
+CreateReader(const SrDecoderSpec *spec, Plan *plan, SrError *error)
+{
+	const SrWriter *writer = &plan->writer;
+
+	if (spec->create_reader != NULL)
+		return spec->create_reader(writer, spec->arg, error);
+	if (spec->desc == NULL)
+		return SrReaderCreate(writer->schema, writer->type, &sr_want_all,
+							  error);
+
+	plan->row = SrRowPlanCreate(writer->type, spec->desc, spec->sources, error);
+	if (plan->row == NULL)
+		return NULL;
+	return SrReaderCreate(writer->schema, writer->type,
+						  SrRowPlanWant(plan->row), error);
+}
+
+/* A failure is kept too, so that each further row costs no second attempt. */
+static pg_noinline bool
+CompilePlan(SrDecoder *decoder, Plan *plan, SrError *error)
+{
+	if (plan->failure == NULL)
+	{
+		MemoryContext caller;
+
+		if (decoder->spec.check_writer != NULL)
+			decoder->spec.check_writer(&plan->writer, decoder->spec.arg);
+
+		caller = MemoryContextSwitchTo(decoder->context);
+		plan->reader = CreateReader(&decoder->spec, plan, error);
+		if (plan->reader == NULL)
+			plan->failure =
+				memcpy(palloc(sizeof(SrError)), error, sizeof(SrError));
+		MemoryContextSwitchTo(caller);
+	}
+	if (plan->failure == NULL)
+		return true;
+	*error = SrErrorCopy(plan->failure);
+	return false;
+}
+
+/*
+ * Under the schema "bytes", Confluent's serializers send the bytes alone.
+ * Make that the Avro datum which readers expect.
+ */
+static void
+AddLength(SrFrame *frame)
+{
+	Size offset = frame->body - frame->origin;
+	Size length = frame->end - frame->body;
+	uint8 *copy = MemoryContextAllocHuge(
+		CurrentMemoryContext, offset + SR_MAX_VARINT_LENGTH + length);
+	uint8 *data = SrWriteVarint(copy + offset, SrZigzagEncode((int64) length));
+
+	memcpy(data, frame->body, length);
+	frame->origin = copy;
+	frame->body = copy + offset;
+	frame->end = data + length;
+}
+
+/* Initializes the builder, and returns the plan that filled the value. */
+static pg_attribute_always_inline Plan *
+ReadPayload(SrDecoder *decoder, const bytea *payload, const bytea *header,
+			SrBuilder *builder, SrValue *value, SrError *error)
+{
+	SrFrame frame;
+	Plan *plan = OpenFrame(decoder, payload, header, &frame, error);
+
+	if (plan == NULL)
+		return NULL;
+	if (unlikely(plan->bare_bytes))
+		AddLength(&frame);
+
+	SrBuilderInit(builder, &sr_limits, frame.origin, error);
+	builder->replace_invalid_text =
+		decoder->spec.options->invalid_text == SR_INVALID_TEXT_REPLACE;
+	if ((likely(plan->reader != NULL) || CompilePlan(decoder, plan, error)) &&
+		plan->reader->read(plan->reader, builder, frame.body, frame.end, value))
+		return plan;
+	InSchema(error, &frame.key);
+	return NULL;
+}
+
+const SrWriter *
+SrDecodeWriter(SrDecoder *decoder, const bytea *payload, const bytea *header,
+			   SrError *error)
+{
+	SrFrame frame;
+	Plan *plan = OpenFrame(decoder, payload, header, &frame, error);
+
+	if (plan == NULL)
+		return NULL;
+	if (plan->reader == NULL && decoder->spec.check_writer != NULL &&
+		!CompilePlan(decoder, plan, error))
+	{
+		InSchema(error, &frame.key);
+		return NULL;
+	}
+	return &plan->writer;
+}
+
+Jsonb *
+SrDecodeJsonb(SrDecoder *decoder, const bytea *payload, const bytea *header,
+			  SrError *error)
+{
+	SrBuilder builder;
+	SrValue value;
+	Plan *plan = ReadPayload(decoder, payload, header, &builder, &value, error);
+	Jsonb *result;
+
+	if (plan == NULL)
+		return NULL;
+	result = SrValueToJsonb(&builder, &value);
+	if (result == NULL)
+		InSchema(error, &plan->writer.key);
+	return result;
+}
+
+bool
+SrDecodeRow(SrDecoder *decoder, const bytea *payload, const bytea *header,
+			const SrRow *base, SrRow *row, SrError *error)
+{
+	SrBuilder builder;
+	SrValue value;
+	Plan *plan = ReadPayload(decoder, payload, header, &builder, &value, error);
+
+	if (plan == NULL)
+		return false;
+	if (likely(SrRowPlanFill(plan->row, &builder, &value, base, row)))
+		return true;
+
+	InSchema(error, &plan->writer.key);
+	if (error->must_raise)
+		SrRaise(error);
+	return false;
+}

@@ -1,0 +1,352 @@
+/*
+ * row_scan.c
+ *		A custom scan for row functions in FROM.
+ *
+ * A function scan has each result formed into a tuple, copied to a tuplestore
+ * and taken apart again, which costs more than decoding.  This node has the
+ * function fill a slot, and tells it which columns the query reads.  Where the
+ * node does not apply, the function scan gives the same rows.
+ */
+#include "postgres.h"
+
+#include "access/sysattr.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_proc.h"
+#include "commands/explain.h"
+#include "executor/executor.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "nodes/extensible.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/paths.h"
+#include "optimizer/restrictinfo.h"
+#include "parser/parse_relation.h"
+#include "parser/parsetree.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#endif
+
+#include "decode/row_call.h"
+#include "decode/row_scan.h"
+
+#define SCAN_NAME "SchemaRegistryDecode"
+
+/*
+ * In the plan, custom_exprs holds the call, custom_scan_tlist has an entry for
+ * each of its columns, and custom_private lists the positions that are read.
+ */
+typedef struct RowScanState
+{
+	CustomScanState css;
+	FunctionCallInfo fcinfo;
+	int nvarying;
+	int *varying;		   /* the arguments that are not constants */
+	ExprState **arguments; /* for each of those */
+	SrRowSink sink;
+	bool done;
+} RowScanState;
+
+static set_rel_pathlist_hook_type previous_hook;
+
+/*
+ * Marks the functions that use SrRowCall.  Asking it anything also makes the
+ * planner load this library, and so the hook, in time for the first query.
+ */
+PG_FUNCTION_INFO_V1(sr_row_support);
+Datum
+sr_row_support(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_POINTER(NULL);
+}
+
+static void
+CheckExecute(Oid function)
+{
+#if PG_VERSION_NUM >= 160000
+	AclResult result = object_aclcheck(ProcedureRelationId, function,
+									   GetUserId(), ACL_EXECUTE);
+#else
+	AclResult result = pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE);
+#endif
+
+	if (result != ACLCHECK_OK)
+		aclcheck_error(result, OBJECT_FUNCTION, get_func_name(function));
+	InvokeFunctionExecuteHook(function);
+}
+
+static void
+PrepareCall(RowScanState *state, FuncExpr *call)
+{
+	int nargs = list_length(call->args);
+	FmgrInfo *flinfo = palloc(sizeof(FmgrInfo));
+
+	CheckExecute(call->funcid);
+	fmgr_info(call->funcid, flinfo);
+	fmgr_info_set_expr((Node *) call, flinfo);
+	state->fcinfo = palloc(SizeForFunctionCallInfo(nargs));
+	InitFunctionCallInfoData(*state->fcinfo, flinfo, nargs, call->inputcollid,
+							 (Node *) &state->sink, NULL);
+
+	state->varying = palloc(sizeof(int) * nargs);
+	state->arguments = palloc(sizeof(ExprState *) * nargs);
+	for (int i = 0; i < nargs; i++)
+	{
+		Expr *argument = list_nth(call->args, i);
+
+		if (IsA(argument, Const))
+			state->fcinfo->args[i] =
+				(NullableDatum){((Const *) argument)->constvalue,
+								((Const *) argument)->constisnull};
+		else
+		{
+			state->varying[state->nvarying] = i;
+			state->arguments[state->nvarying++] =
+				ExecInitExpr(argument, &state->css.ss.ps);
+		}
+	}
+}
+
+static void
+BeginScan(CustomScanState *node, EState *estate, int eflags)
+{
+	RowScanState *state = (RowScanState *) node;
+	CustomScan *plan = (CustomScan *) node->ss.ps.plan;
+	FuncExpr *call = linitial_node(FuncExpr, plan->custom_exprs);
+	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
+	Bitmapset *read = NULL;
+	ListCell *cell;
+
+	foreach(cell, plan->custom_private)
+		read = bms_add_member(read, lfirst_int(cell));
+	state->sink = (SrRowSink){.type = T_CustomScanState,
+							  .desc = slot->tts_tupleDescriptor,
+							  .read = read,
+							  .row = {slot->tts_values, slot->tts_isnull}};
+
+	/* Only the type's own descriptor knows about dropped columns. */
+	if (call->funcresulttype != RECORDOID)
+		state->sink.desc =
+			lookup_rowtype_tupdesc_copy(call->funcresulttype, -1);
+	if (state->sink.desc->natts != slot->tts_tupleDescriptor->natts)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("row type has changed since the query was planned"));
+	memset(slot->tts_isnull, true, state->sink.desc->natts);
+
+	PrepareCall(state, call);
+}
+
+/* There is one row, of nulls if the function's result is null. */
+static TupleTableSlot *
+NextRow(ScanState *node)
+{
+	RowScanState *state = (RowScanState *) node;
+	FunctionCallInfo fcinfo = state->fcinfo;
+	ExprContext *econtext = node->ps.ps_ExprContext;
+	TupleTableSlot *slot = node->ss_ScanTupleSlot;
+	MemoryContext caller;
+
+	if (state->done)
+		return NULL;
+	state->done = true;
+	ExecClearTuple(slot);
+
+	caller = MemoryContextSwitchTo(econtext->ecxt_per_tuple_memory);
+	for (int i = 0; i < state->nvarying; i++)
+	{
+		NullableDatum *argument = &fcinfo->args[state->varying[i]];
+
+		argument->value =
+			ExecEvalExpr(state->arguments[i], econtext, &argument->isnull);
+	}
+	fcinfo->isnull = false;
+	(void) FunctionCallInvoke(fcinfo);
+	MemoryContextSwitchTo(caller);
+
+	if (fcinfo->isnull)
+		memset(slot->tts_isnull, true, state->sink.desc->natts);
+	return ExecStoreVirtualTuple(slot);
+}
+
+static bool
+RecheckRow(ScanState *node, TupleTableSlot *slot)
+{
+	return true;
+}
+
+static TupleTableSlot *
+ExecRowScan(CustomScanState *node)
+{
+	if (((RowScanState *) node)->done)
+		return NULL;
+	return ExecScan(&node->ss, NextRow, RecheckRow);
+}
+
+static void
+EndScan(CustomScanState *node)
+{
+	/* All that the scan holds is memory. */
+}
+
+static void
+Rescan(CustomScanState *node)
+{
+	((RowScanState *) node)->done = false;
+}
+
+static void
+ExplainScan(CustomScanState *node, List *ancestors, struct ExplainState *es)
+{
+	ExplainPropertyInteger("Columns Decoded", NULL,
+						   bms_num_members(((RowScanState *) node)->sink.read),
+						   es);
+}
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = SCAN_NAME,
+	.BeginCustomScan = BeginScan,
+	.ExecCustomScan = ExecRowScan,
+	.EndCustomScan = EndScan,
+	.ReScanCustomScan = Rescan,
+	.ExplainCustomScan = ExplainScan,
+};
+
+static Node *
+CreateScanState(CustomScan *plan)
+{
+	RowScanState *state = palloc0(sizeof(RowScanState));
+
+	NodeSetTag(state, T_CustomScanState);
+	state->css.methods = &exec_methods;
+	return (Node *) state;
+}
+
+static const CustomScanMethods scan_methods = {
+	.CustomName = SCAN_NAME,
+	.CreateCustomScanState = CreateScanState,
+};
+
+static Plan *
+PlanScan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
+		 List *clauses, List *children)
+{
+	RangeTblEntry *rte = planner_rt_fetch(rel->relid, root);
+	CustomScan *plan = makeNode(CustomScan);
+	List *names;
+	List *columns;
+
+	plan->methods = &scan_methods;
+	plan->flags = path->flags;
+	plan->scan.plan.targetlist = tlist;
+	plan->scan.plan.qual = extract_actual_clauses(clauses, false);
+	plan->custom_exprs =
+		list_make1(linitial_node(RangeTblFunction, rte->functions)->funcexpr);
+	plan->custom_private = path->custom_private;
+
+	/* An alias renames columns for the query, and not for the function. */
+	names = linitial_node(RangeTblFunction, rte->functions)->funccolnames;
+#if PG_VERSION_NUM >= 180000
+	expandRTE(rte, (int) rel->relid, 0, VAR_RETURNING_DEFAULT, -1, true, NULL,
+			  &columns);
+#else
+	expandRTE(rte, (int) rel->relid, 0, -1, true, NULL, &columns);
+#endif
+	for (int i = 0; i < list_length(columns); i++)
+		plan->custom_scan_tlist = lappend(
+			plan->custom_scan_tlist,
+			makeTargetEntry(list_nth(columns, i), (AttrNumber) (i + 1),
+							names != NIL ? strVal(list_nth(names, i)) : NULL,
+							false));
+	return &plan->scan.plan;
+}
+
+static const CustomPathMethods path_methods = {
+	.CustomName = SCAN_NAME,
+	.PlanCustomPath = PlanScan,
+};
+
+static bool
+IsRowFunction(const RangeTblEntry *rte)
+{
+	const FuncExpr *call;
+	FmgrInfo support;
+
+	if (rte->rtekind != RTE_FUNCTION || rte->funcordinality ||
+		list_length(rte->functions) != 1)
+		return false;
+	call =
+		(FuncExpr *) linitial_node(RangeTblFunction, rte->functions)->funcexpr;
+	if (!IsA(call, FuncExpr) || !OidIsValid(get_func_support(call->funcid)))
+		return false;
+	fmgr_info(get_func_support(call->funcid), &support);
+	if (support.fn_addr != sr_row_support)
+		return false;
+
+	/* A domain's checks, and an anonymous base row, need a whole tuple. */
+	if (call->funcresulttype == RECORDOID)
+		return exprType(linitial(call->args)) != RECORDOID;
+	return get_typtype(call->funcresulttype) == TYPTYPE_COMPOSITE;
+}
+
+/* Returns false if the query refers to the row as a whole. */
+static bool
+FindReadColumns(RelOptInfo *rel, List **positions)
+{
+	Bitmapset *attributes = NULL;
+	ListCell *cell;
+	int member = -1;
+
+	pull_varattnos((Node *) rel->reltarget->exprs, rel->relid, &attributes);
+	foreach(cell, rel->baserestrictinfo)
+		pull_varattnos((Node *) lfirst_node(RestrictInfo, cell)->clause,
+					   rel->relid, &attributes);
+
+	while ((member = bms_next_member(attributes, member)) >= 0)
+	{
+		int attno = member + FirstLowInvalidHeapAttributeNumber;
+
+		if (attno <= 0)
+			return false;
+		*positions = lappend_int(*positions, attno - 1);
+	}
+	return true;
+}
+
+static void
+ReplaceFunctionScan(PlannerInfo *root, RelOptInfo *rel, Index rti,
+					RangeTblEntry *rte)
+{
+	List *positions = NIL;
+	CustomPath *path;
+
+	if (previous_hook != NULL)
+		previous_hook(root, rel, rti, rte);
+	if (!IsRowFunction(rte) || list_length(rel->pathlist) != 1 ||
+		((Path *) linitial(rel->pathlist))->pathtype != T_FunctionScan ||
+		!FindReadColumns(rel, &positions))
+		return;
+
+	/* The rows, costs and parameters are those of the function scan. */
+	path = makeNode(CustomPath);
+	path->path = *(Path *) linitial(rel->pathlist);
+	path->path.type = T_CustomPath;
+	path->path.pathtype = T_CustomScan;
+	path->flags = CUSTOMPATH_SUPPORT_PROJECTION;
+	path->custom_private = positions;
+	path->methods = &path_methods;
+	rel->pathlist = list_make1(path);
+}
+
+void
+SrRowScanInit(void)
+{
+	RegisterCustomScanMethods(&scan_methods);
+	previous_hook = set_rel_pathlist_hook;
+	set_rel_pathlist_hook = ReplaceFunctionScan;
+}

@@ -1,0 +1,108 @@
+/*
+ * path.c
+ *		Following a path of names into a value.
+ */
+#include "postgres.h"
+
+#include "common/string.h"
+
+#include "value/path.h"
+
+static const SrValue absent = {.kind = SR_VALUE_ABSENT};
+
+SrPath
+SrPathCreate(List *names, bool any_case)
+{
+	SrPath path = {list_length(names),
+				   palloc(sizeof(SrStep) * list_length(names))};
+
+	for (int i = 0; i < path.nsteps; i++)
+	{
+		const char *name = list_nth(names, i);
+
+		path.steps[i] = (SrStep){.name = pstrdup(name),
+								 .length = (int) strlen(name),
+								 .any_case = any_case};
+	}
+	return path;
+}
+
+/* As in jsonb's paths, a negative subscript counts from the end. */
+static const SrValue *
+StepIntoArray(const SrStep *step, const SrValue *array)
+{
+	char *end;
+	int index;
+
+	errno = 0;
+	index = strtoint(step->name, &end, 10);
+	if (end == step->name || *end != '\0' || errno != 0)
+		return &absent;
+	if (index < 0)
+		index += array->array.count;
+	return index >= 0 && index < array->array.count ? &array->array.items[index]
+													: &absent;
+}
+
+static const SrValue *
+StepIntoMap(const SrStep *step, const SrValue *map)
+{
+	const SrValue *found = SrValueMember(map, step->name, step->length);
+
+	if (found == NULL && step->any_case)
+	{
+		for (int i = 0; i < map->map.count; i++)
+		{
+			const SrMapEntry *entry = &map->map.entries[i];
+
+			if (entry->key_length != step->length ||
+				pg_strncasecmp(entry->key, step->name, step->length) != 0)
+				continue;
+			if (found != NULL)
+				return &absent;
+			found = &entry->value;
+		}
+	}
+	return found != NULL ? found : &absent;
+}
+
+static const SrValue *
+StepInto(SrStep *step, const SrValue *value)
+{
+	const SrType *record;
+
+	if (value->kind == SR_VALUE_ARRAY)
+		return StepIntoArray(step, value);
+	if (value->kind == SR_VALUE_MAP)
+		return StepIntoMap(step, value);
+	if (value->kind != SR_VALUE_RECORD)
+		return &absent;
+
+	record = value->record.type;
+	if (step->record != record)
+	{
+		step->field = SrTypeFindField(record, step->name, step->length);
+		step->record = record;
+	}
+	if (step->field >= 0)
+		return &value->record.fields[step->field];
+	return record->open
+			   ? StepInto(step, &value->record.fields[record->nfields - 1])
+			   : &absent;
+}
+
+const SrValue *
+SrPathFollow(SrPath *path, const SrValue *value)
+{
+	for (int i = 0; i < path->nsteps && !SrValueIsNull(value); i++)
+		value = StepInto(&path->steps[i], value);
+	return value;
+}
+
+bool
+SrErrorInPath(SrError *error, const SrPath *path)
+{
+	for (int i = path->nsteps - 1; i >= 0; i--)
+		SrErrorInField(error, path->steps[i].name, path->steps[i].length);
+	return false;
+}

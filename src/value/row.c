@@ -1,0 +1,466 @@
+/*
+ * row.c
+ *		Cells to the columns of a row.
+ *
+ * A plan has a binding for each record type that it meets, which says where
+ * each column's value is.  Most plans meet one; under a union, one a branch.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "funcapi.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+
+#include "base/row_type.h"
+#include "type/column.h"
+#include "value/path.h"
+#include "value/row.h"
+#include "value/to_datum.h"
+
+typedef struct BoundColumn
+{
+	int position; /* in the row */
+	int field;	  /* in the record, if the path is just that; else -1 */
+	bool found;	  /* whether there is a path */
+	SrTarget *target;
+	SrPath path;
+} BoundColumn;
+
+typedef struct Binding
+{
+	const SrType *record; /* NULL for values that are not records */
+	bool matches_none;	  /* columns go by name, and no field has one */
+	int ncolumns;
+	BoundColumn columns[FLEXIBLE_ARRAY_MEMBER];
+} Binding;
+
+struct SrRowPlan
+{
+	Binding *last;
+	List *bindings;
+	bool nested;  /* for a composite inside a row */
+	bool by_name; /* whether any column is */
+	TupleDesc desc;
+	SrRowTypeStamp stamp; /* if nested */
+	SrColumnSource *sources;
+	SrTarget **targets; /* NULL for dropped and unread columns */
+	const SrWant *want;
+	MemoryContext context;
+};
+
+static const SrWant want_typed = {.typed = true};
+
+static const SrWant *WantForRow(SrRowPlan *plan, const SrType *type);
+
+static inline bool
+GoesByName(const SrRowPlan *plan, int position)
+{
+	return !TupleDescAttr(plan->desc, position)->attisdropped &&
+		   (plan->sources[position].mode == SR_COLUMN_BY_NAME ||
+			plan->sources[position].mode == SR_COLUMN_UNREAD);
+}
+
+static inline char *
+ColumnName(const SrRowPlan *plan, int position)
+{
+	return NameStr(TupleDescAttr(plan->desc, position)->attname);
+}
+
+static SrRowPlan *
+CreatePlan(TupleDesc desc, const SrColumnSource *sources)
+{
+	SrRowPlan *plan = palloc0(sizeof(SrRowPlan));
+
+	plan->context = CurrentMemoryContext;
+	plan->desc = desc;
+	plan->sources = palloc0(sizeof(SrColumnSource) * desc->natts);
+	plan->targets = palloc0(sizeof(SrTarget *) * desc->natts);
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(desc, i);
+		ListCell *cell;
+
+		if (sources != NULL)
+		{
+			plan->sources[i].mode = sources[i].mode;
+			foreach(cell, sources[i].path)
+				plan->sources[i].path =
+					lappend(plan->sources[i].path, pstrdup(lfirst(cell)));
+		}
+		if (attribute->attisdropped ||
+			plan->sources[i].mode == SR_COLUMN_UNREAD)
+			continue;
+		plan->targets[i] = palloc(sizeof(SrTarget));
+		SrTargetInit(plan->targets[i], attribute->atttypid,
+					 attribute->atttypmod);
+	}
+
+	/* Beside columns with paths, unread ones say nothing about names. */
+	plan->by_name = true;
+	for (int i = 0; i < desc->natts; i++)
+	{
+		if (plan->sources[i].mode == SR_COLUMN_BY_NAME &&
+			!TupleDescAttr(desc, i)->attisdropped)
+		{
+			plan->by_name = true;
+			break;
+		}
+		if (plan->sources[i].mode == SR_COLUMN_BY_PATH ||
+			plan->sources[i].mode == SR_COLUMN_NONE)
+			plan->by_name = false;
+	}
+	return plan;
+}
+
+/* For each column, the path of its field in the record, or NIL */
+static List **
+MatchByName(const SrRowPlan *plan, const SrType *record)
+{
+	const char **names = palloc0(sizeof(char *) * plan->desc->natts);
+	List **paths = palloc0(sizeof(List *) * plan->desc->natts);
+
+	if (record == NULL || !plan->by_name)
+		return paths;
+	for (int i = 0; i < plan->desc->natts; i++)
+	{
+		if (GoesByName(plan, i))
+			names[i] = ColumnName(plan, i);
+	}
+	SrMatchColumns(record, plan->desc->natts, names, paths);
+	return paths;
+}
+
+static Binding *
+CreateBinding(SrRowPlan *plan, const SrType *record)
+{
+	Binding *binding = palloc0(offsetof(Binding, columns) +
+							   sizeof(BoundColumn) * plan->desc->natts);
+	List **matches = MatchByName(plan, record);
+	bool has_other_keys = record == NULL || record->open;
+
+	binding->record = record;
+	binding->matches_none = plan->by_name && !plan->nested && record != NULL &&
+							!(record->open && record->nfields == 1);
+	for (int i = 0; i < plan->desc->natts; i++)
+	{
+		const SrColumnSource *source = &plan->sources[i];
+		BoundColumn column = {i, -1, true, plan->targets[i]};
+
+		binding->matches_none &= matches[i] == NIL;
+		if (column.target == NULL)
+			continue;
+
+		if (source->mode == SR_COLUMN_BY_PATH)
+			column.path = SrPathCreate(source->path, false);
+		else if (matches[i] != NIL)
+			column.path = SrPathCreate(matches[i], false);
+		else
+		{
+			column.path = SrPathCreate(list_make1(ColumnName(plan, i)), true);
+			column.found = source->mode == SR_COLUMN_BY_NAME && has_other_keys;
+		}
+
+		if (record != NULL && column.found && column.path.nsteps == 1)
+			column.field = SrTypeFindField(record, column.path.steps[0].name,
+										   column.path.steps[0].length);
+		binding->columns[binding->ncolumns++] = column;
+	}
+	return binding;
+}
+
+static Binding *
+GetBinding(SrRowPlan *plan, const SrType *record)
+{
+	MemoryContext caller;
+	ListCell *cell;
+
+	foreach(cell, plan->bindings)
+	{
+		if (((Binding *) lfirst(cell))->record == record)
+			return lfirst(cell);
+	}
+	caller = MemoryContextSwitchTo(plan->context);
+	plan->bindings = lappend(plan->bindings, CreateBinding(plan, record));
+	MemoryContextSwitchTo(caller);
+	return llast(plan->bindings);
+}
+
+static const SrWant *
+WantItems(const SrWant *items)
+{
+	SrWant *want = palloc0(sizeof(SrWant));
+
+	want->items = items;
+	return want;
+}
+
+static const SrWant *
+WantFields(const SrType *record)
+{
+	SrWant *want = palloc0(sizeof(SrWant));
+
+	want->fields = palloc0(sizeof(SrWant *) * record->nfields);
+	return want;
+}
+
+/* What a target needs of a value.  ndims counts the arrays already entered. */
+static const SrWant *
+WantForTarget(SrTarget *target, const SrType *type, int ndims)
+{
+	Oid typid;
+	int32 typmod;
+
+	type = SrTypeUnwrap(type);
+	if (target->fields != NULL && SrTypeIsRecord(type))
+		return WantForRow(target->fields, type);
+	if (target->element != NULL && type->kind == SR_KIND_ARRAY &&
+		ndims < MAXDIM)
+	{
+		bool deeper = SrTypeUnwrap(type->items)->kind == SR_KIND_ARRAY;
+
+		return WantItems(WantForTarget(deeper ? target : target->element,
+									   type->items, deeper ? ndims + 1 : 0));
+	}
+
+	/* A Protobuf or JSON decimal can have a larger scale than is declared. */
+	if (type->logical == SR_LOGICAL_DECIMAL)
+	{
+		SrColumnType(type, &typid, &typmod);
+		target->keeps_scale =
+			target->base_typid == typid && target->typmod == typmod;
+	}
+	if (type->logical != SR_LOGICAL_JSON &&
+		(SrTargetIsJson(target) || target->base_typid == TEXTOID))
+		return &sr_want_all;
+	return &want_typed;
+}
+
+/* Extend a want, which may be NULL, by what a column needs from a step on. */
+static const SrWant *
+WantAlso(const SrWant *want, const SrType *type, const BoundColumn *column,
+		 int step)
+{
+	const SrStep *next = &column->path.steps[step];
+	int field;
+
+	check_stack_depth();
+	type = SrTypeUnwrap(type);
+	if (step == column->path.nsteps)
+	{
+		const SrWant *own = WantForTarget(column->target, type, 0);
+
+		return want == NULL || want == own ? own : &sr_want_all;
+	}
+	if (type->kind == SR_KIND_ARRAY && want == NULL)
+		return WantItems(WantAlso(NULL, type->items, column, step + 1));
+	if (!SrTypeIsRecord(type) || (want != NULL && want->fields == NULL))
+		return &sr_want_all;
+
+	if (want == NULL)
+		want = WantFields(type);
+	field = SrTypeFindField(type, next->name, next->length);
+	if (field >= 0)
+		want->fields[field] = WantAlso(
+			want->fields[field], type->fields[field].type, column, step + 1);
+	else if (type->open)
+		want->fields[type->nfields - 1] = &sr_want_all;
+	return want;
+}
+
+static const SrWant *
+WantForRow(SrRowPlan *plan, const SrType *type)
+{
+	const SrType *record = SrTypeIsRecord(type) ? type : NULL;
+	const SrWant *want = NULL;
+
+	plan->last = GetBinding(plan, record);
+	for (int i = 0; i < plan->last->ncolumns; i++)
+	{
+		if (plan->last->columns[i].found)
+			want = WantAlso(want, type, &plan->last->columns[i], 0);
+	}
+	if (want != NULL)
+		return want;
+	return record != NULL ? WantFields(record) : &sr_want_all;
+}
+
+/*
+ * The column that takes all of a value whose type is not a record, or -1.
+ * Maps, and unions of records, can as well spread over columns by name.
+ */
+static int
+FindValueColumn(const SrRowPlan *plan, const SrType *type)
+{
+	bool has_members = type->kind == SR_KIND_MAP;
+	int found = -1;
+	Oid typid;
+
+	for (int i = 0; i < plan->desc->natts; i++)
+	{
+		if (GoesByName(plan, i) &&
+			pg_strcasecmp(ColumnName(plan, i), SR_VALUE_COLUMN) == 0)
+			found = i;
+	}
+	if (found < 0)
+		return -1;
+
+	for (int branch = 0; branch < type->nbranches; branch++)
+	{
+		List **matches;
+
+		if (!SrTypeIsRecord(type->branches[branch]))
+			continue;
+		has_members = true;
+		matches = MatchByName(plan, type->branches[branch]);
+		for (int i = 0; i < plan->desc->natts; i++)
+		{
+			if (i != found && matches[i] != NIL)
+				return -1;
+		}
+	}
+	typid = TupleDescAttr(plan->desc, found)->atttypid;
+	return !has_members || typid == JSONBOID || typid == JSONOID ? found : -1;
+}
+
+static void
+UseValueColumn(SrRowPlan *plan, int position)
+{
+	for (int i = 0; i < plan->desc->natts; i++)
+	{
+		if (plan->sources[i].mode == SR_COLUMN_BY_NAME)
+			plan->sources[i] = (SrColumnSource){
+				i == position ? SR_COLUMN_BY_PATH : SR_COLUMN_NONE, NIL};
+	}
+	plan->by_name = false;
+}
+
+static bool
+MatchesNone(const SrType *record, SrError *error)
+{
+	if (record == NULL)
+		return SrFail(
+			error, ERRCODE_DATA_EXCEPTION,
+			"value is not a record, and the row type has no column \"%s\"",
+			SR_VALUE_COLUMN);
+	return SrFail(error, ERRCODE_DATA_EXCEPTION,
+				  "no column of the row type matches a field of \"%s\"",
+				  SrTypeName(record));
+}
+
+SrRowPlan *
+SrRowPlanCreate(const SrType *type, TupleDesc desc,
+				const SrColumnSource *sources, SrError *error)
+{
+	SrRowPlan *plan = CreatePlan(desc, sources);
+
+	type = SrTypeUnwrap(type);
+	if (plan->by_name && !SrTypeIsRecord(type))
+	{
+		int position = FindValueColumn(plan, type);
+
+		if (position >= 0)
+			UseValueColumn(plan, position);
+	}
+	plan->want = WantForRow(plan, type);
+
+	if (plan->last->matches_none && !type->open)
+	{
+		MatchesNone(type, error);
+		return NULL;
+	}
+	return plan;
+}
+
+const SrWant *
+SrRowPlanWant(const SrRowPlan *plan)
+{
+	return plan->want;
+}
+
+/* An open record's undeclared keys can match where its fields do not. */
+static bool
+HasAnyColumn(Binding *binding, const SrValue *value)
+{
+	for (int i = 0; i < binding->ncolumns; i++)
+	{
+		if (binding->columns[i].found &&
+			SrPathFollow(&binding->columns[i].path, value)->kind !=
+				SR_VALUE_ABSENT)
+			return true;
+	}
+	return binding->ncolumns == 0 && binding->record->open;
+}
+
+bool
+SrRowPlanFill(SrRowPlan *plan, SrBuilder *builder, const SrValue *value,
+			  const SrRow *base, SrRow *row)
+{
+	static const SrValue absent = {.kind = SR_VALUE_ABSENT};
+	const SrType *record =
+		value->kind == SR_VALUE_RECORD ? value->record.type : NULL;
+	Binding *binding = plan->last;
+	Datum *values = row->values;
+	bool *nulls = row->nulls;
+
+	if (unlikely(binding == NULL || binding->record != record))
+		binding = plan->last = GetBinding(plan, record);
+	if (unlikely(record != NULL
+					 ? binding->matches_none && !HasAnyColumn(binding, value)
+					 : plan->by_name && value->kind != SR_VALUE_MAP &&
+						   !SrValueIsNull(value)))
+		return MatchesNone(record, builder->error);
+
+	for (int i = 0; i < binding->ncolumns; i++)
+	{
+		BoundColumn *column = &binding->columns[i];
+		int position = column->position;
+		const SrValue *cell;
+
+		if (likely(column->field >= 0))
+			cell = &value->record.fields[column->field];
+		else
+			cell = column->found ? SrPathFollow(&column->path, value) : &absent;
+
+		if (unlikely(base != NULL) && cell->kind == SR_VALUE_ABSENT)
+		{
+			values[position] = base->values[position];
+			nulls[position] = base->nulls[position];
+		}
+		else if (unlikely(!SrValueToDatum(column->target, builder, cell,
+										  &values[position], &nulls[position])))
+			return SrErrorInPath(builder->error, &column->path);
+	}
+	return true;
+}
+
+SrRowPlan *
+SrCompositePlanCreate(TupleDesc desc)
+{
+	SrRowPlan *plan = CreatePlan(desc, NULL);
+
+	plan->nested = true;
+	SrRowTypeStampInit(&plan->stamp, desc);
+	return plan;
+}
+
+bool
+SrCompositePlanForm(SrRowPlan *plan, SrBuilder *builder, const SrValue *value,
+					Datum *datum)
+{
+	int natts = plan->desc->natts;
+	SrRow row = {SrBuilderAlloc(builder, natts * sizeof(Datum)),
+				 SrBuilderAlloc(builder, natts * sizeof(bool))};
+
+	check_stack_depth();
+	if (SrRowTypeChanged(&plan->stamp))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("type %s was changed while it was being decoded to",
+					   format_type_be(plan->desc->tdtypeid)));
+	memset(row.nulls, true, natts * sizeof(bool));
+	if (!SrRowPlanFill(plan, builder, value, NULL, &row))
+		return false;
+	*datum =
+		HeapTupleGetDatum(heap_form_tuple(plan->desc, row.values, row.nulls));
+	return true;
+}

@@ -1,0 +1,399 @@
+/*
+ * to_datum.c
+ *		Cells to Datums of a type that the caller chose.
+ *
+ * One rule covers every pair of cell and type: spell the value as jsonb does,
+ * and give that to the type's input function.  All else here is a shortcut
+ * to the same result.
+ */
+#include "postgres.h"
+
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/date.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+#include "utils/uuid.h"
+
+#include "value/numeric.h"
+#include "value/row.h"
+#include "value/spell.h"
+#include "value/temporal.h"
+#include "value/to_datum.h"
+#include "value/to_jsonb.h"
+
+void
+SrTargetInit(SrTarget *target, Oid typid, int32 typmod)
+{
+	static const Oid direct_types[] = {
+		[SR_DIRECT_BOOLEAN] = BOOLOID, [SR_DIRECT_INT4] = INT4OID,
+		[SR_DIRECT_INT8] = INT8OID,	   [SR_DIRECT_FLOAT8] = FLOAT8OID,
+		[SR_DIRECT_TEXT] = TEXTOID,	   [SR_DIRECT_TIMESTAMPTZ] = TIMESTAMPTZOID,
+	};
+	Oid element;
+
+	check_stack_depth();
+	*target = (SrTarget){.typid = typid, .context = CurrentMemoryContext};
+	target->base_typid = getBaseTypeAndTypmod(typid, &typmod);
+	target->typmod = typmod;
+	get_typlenbyvalalign(typid, &target->typlen, &target->typbyval,
+						 &target->typalign);
+
+	for (Size i = 0; i < lengthof(direct_types); i++)
+	{
+		if (typid == direct_types[i] && typmod < 0)
+		{
+			target->direct = i;
+			return;
+		}
+	}
+
+	/* int2vector and oidvector pass for arrays, but have rules of their own. */
+	element = get_element_type(target->base_typid);
+	if (OidIsValid(element) && get_array_type(element) == target->base_typid)
+	{
+		target->element = palloc(sizeof(SrTarget));
+		SrTargetInit(target->element, element, typmod);
+	}
+	else if (get_typtype(target->base_typid) == TYPTYPE_COMPOSITE)
+		target->fields = SrCompositePlanCreate(
+			lookup_rowtype_tupdesc_copy(target->base_typid, typmod));
+}
+
+static bool
+DoesNotFit(SrTarget *target, SrBuilder *builder, int sqlstate, const char *what)
+{
+	return SrFail(builder->error, sqlstate, "%s does not fit type %s", what,
+				  format_type_with_typemod(target->base_typid, target->typmod));
+}
+
+/*
+ * Turn the error being handled into a value, so that it gets its field path.
+ * No subtransaction was rolled back, so it still has to be raised.
+ */
+static void
+CaptureError(SrError *error, MemoryContext context)
+{
+	int category = ERRCODE_TO_CATEGORY(geterrcode());
+	ErrorData *caught;
+
+	if (category != ERRCODE_DATA_EXCEPTION &&
+		category != ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION)
+		PG_RE_THROW();
+	MemoryContextSwitchTo(context);
+	caught = CopyErrorData();
+	FlushErrorState();
+
+	SrFail(error, caught->sqlerrcode, "%s", caught->message);
+	error->detail = caught->detail;
+	error->hint = caught->hint;
+	error->must_raise = true;
+}
+
+/* With text, run the input function; without, check the domain. */
+static bool
+CallType(SrTarget *target, SrError *error, char *text, Datum *datum,
+		 bool isnull)
+{
+	MemoryContext context = CurrentMemoryContext;
+	volatile bool succeeded = true;
+
+	if (text != NULL && target->input == NULL)
+	{
+		FmgrInfo *input = MemoryContextAlloc(target->context, sizeof(FmgrInfo));
+		Oid function;
+
+		getTypeInputInfo(target->base_typid, &function, &target->ioparam);
+		fmgr_info_cxt(function, input, target->context);
+		target->input = input;
+	}
+
+	PG_TRY();
+	{
+		if (text != NULL)
+			*datum = InputFunctionCall(target->input, text, target->ioparam,
+									   target->typmod);
+		else
+			domain_check(*datum, isnull, target->typid, &target->domain_state,
+						 target->context);
+	}
+	PG_CATCH();
+	{
+		CaptureError(error, context);
+		succeeded = false;
+	}
+	PG_END_TRY();
+	return succeeded;
+}
+
+static char *
+ValueToJsonText(SrBuilder *builder, const SrValue *value)
+{
+	Jsonb *jsonb = SrValueToJsonb(builder, value);
+
+	return jsonb ? JsonbToCString(NULL, &jsonb->root, (int) VARSIZE(jsonb))
+				 : NULL;
+}
+
+/* The text that ->> gives for the value's jsonb, or NULL past a limit */
+static char *
+ValueToText(SrBuilder *builder, const SrValue *value)
+{
+	SrValue number;
+	char *text;
+
+	switch (value->kind)
+	{
+		case SR_VALUE_TEXT:
+			return pnstrdup(value->string.data, value->string.length);
+		case SR_VALUE_BOOLEAN:
+			return pstrdup(value->boolean ? "true" : "false");
+		case SR_VALUE_INTEGER:
+			text = palloc(MAXINT8LEN + 1);
+			pg_lltoa(value->integer, text);
+			return text;
+		case SR_VALUE_FLOAT:
+		case SR_VALUE_DOUBLE:
+			if (!isfinite(SrFloatOf(value)))
+				break;
+			SrFloatToNumber(builder, value, &number);
+			return ValueToText(builder, &number);
+		case SR_VALUE_DECIMAL:
+		case SR_VALUE_NUMERIC:
+			return DatumGetCString(DirectFunctionCall1(
+				numeric_out, NumericGetDatum(SrValueToNumeric(value))));
+		case SR_VALUE_ARRAY:
+		case SR_VALUE_RECORD:
+		case SR_VALUE_MAP:
+			return ValueToJsonText(builder, value);
+		default:
+			break;
+	}
+
+	if (SrSpellingBound(value) / 1024 >
+		(Size) builder->limits->max_decoded_size)
+	{
+		SrBuilderTooLarge(builder);
+		return NULL;
+	}
+	text = palloc(SrSpellingBound(value) + 1);
+	*SrSpell(value, text) = '\0';
+	return text;
+}
+
+static bool
+ConvertThroughText(SrTarget *target, SrBuilder *builder, const SrValue *value,
+				   Datum *datum)
+{
+	char *text = target->base_typid == JSONOID ? ValueToJsonText(builder, value)
+											   : ValueToText(builder, value);
+
+	if (text == NULL)
+		return false;
+	if (target->base_typid == TEXTOID)
+	{
+		*datum = CStringGetTextDatum(text);
+		return true;
+	}
+	if (!CallType(target, builder->error, text, datum, false))
+		return false;
+
+	if (target->keeps_scale &&
+		(value->kind == SR_VALUE_DECIMAL || value->kind == SR_VALUE_NUMERIC) &&
+		!DatumGetBool(DirectFunctionCall2(
+			numeric_eq, *datum, NumericGetDatum(SrValueToNumeric(value)))))
+		return DoesNotFit(
+			target, builder, ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+			psprintf(
+				"decimal %.64s, with more decimals than its schema declares,",
+				text));
+	return true;
+}
+
+/* Whether a number has the declared scale, and is within the precision */
+static bool
+MeetsNumericTypmod(const SrValue *value, int32 typmod)
+{
+	int precision = (typmod - VARHDRSZ) >> 16;
+	bool whole = value->kind == SR_VALUE_INTEGER;
+	int64 unscaled = whole ? value->integer : value->decimal.unscaled;
+
+	if (value->kind == SR_VALUE_NUMERIC ||
+		((typmod - VARHDRSZ) & 0xFFFF) != (whole ? 0 : value->decimal.scale))
+		return false;
+	return precision > SR_MAX_SMALL_SCALE ||
+		   (unscaled < sr_powers_of_ten[precision] &&
+			unscaled > -sr_powers_of_ten[precision]);
+}
+
+static inline Datum
+CopyToDatum(const void *data, Size size)
+{
+	return PointerGetDatum(memcpy(palloc(size), data, size));
+}
+
+/* Returns false if there is no shortcut for this cell and type. */
+static bool
+ConvertScalar(const SrTarget *target, const SrValue *value, Datum *datum)
+{
+	Oid typid = target->base_typid;
+	bool unlimited = target->typmod < 0;
+
+	switch (value->kind)
+	{
+		case SR_VALUE_INTEGER:
+		case SR_VALUE_DECIMAL:
+		case SR_VALUE_NUMERIC:
+			if (typid != NUMERICOID ||
+				!(unlimited || MeetsNumericTypmod(value, target->typmod)))
+				return false;
+			*datum = NumericGetDatum(SrValueToNumeric(value));
+			return true;
+		case SR_VALUE_FLOAT:
+			*datum = Float4GetDatum(value->real);
+			return typid == FLOAT4OID;
+		case SR_VALUE_TEXT:
+			if (typid != VARCHAROID ||
+				!(unlimited ||
+				  value->string.length <= target->typmod - VARHDRSZ))
+				return false;
+			*datum = SrStringToDatum(value);
+			return true;
+		case SR_VALUE_BYTES:
+			if (typid == BYTEAOID)
+				*datum = SrStringToDatum(value);
+			return typid == BYTEAOID;
+		case SR_VALUE_UUID:
+			*datum = CopyToDatum(value->uuid, UUID_LEN);
+			return typid == UUIDOID;
+		case SR_VALUE_DATE:
+			*datum = DateADTGetDatum(value->date);
+			return typid == DATEOID;
+		case SR_VALUE_TIME:
+			*datum = TimeADTGetDatum(SrRoundedMicros(value));
+			return typid == TIMEOID && unlimited;
+		case SR_VALUE_TIMESTAMP:
+		case SR_VALUE_TIMESTAMPTZ:
+			*datum = Int64GetDatum(SrRoundedMicros(value));
+			return typid == (value->kind == SR_VALUE_TIMESTAMP
+								 ? TIMESTAMPOID
+								 : TIMESTAMPTZOID) &&
+				   unlimited && IS_VALID_TIMESTAMP(DatumGetInt64(*datum));
+		case SR_VALUE_INTERVAL:
+			*datum = CopyToDatum(&value->interval, sizeof(Interval));
+			return typid == INTERVALOID && unlimited && value->nanos == 0;
+		default:
+			return false;
+	}
+}
+
+/* Convert the items at one level of an array, and append them to the row. */
+static bool
+CollectItems(SrTarget *target, SrBuilder *builder, const SrValue *value,
+			 const int *dims, int ndims, SrRow *next)
+{
+	if (value->kind != SR_VALUE_ARRAY || value->array.count != dims[0])
+	{
+		DoesNotFit(target, builder, ERRCODE_INVALID_TEXT_REPRESENTATION,
+				   "an array of uneven arrays");
+		return SrErrorAt(builder->error, value->offset);
+	}
+
+	for (int i = 0; i < dims[0]; i++)
+	{
+		const SrValue *item = &value->array.items[i];
+
+		CHECK_FOR_INTERRUPTS();
+		if (!(ndims > 1 ? CollectItems(target, builder, item, dims + 1,
+									   ndims - 1, next)
+						: SrValueToDatum(target->element, builder, item,
+										 next->values++, next->nulls++)))
+			return SrErrorInItem(builder->error, i);
+	}
+	return true;
+}
+
+/* Nested arrays become dimensions; the first item at each level tells how. */
+static bool
+ConvertArray(SrTarget *target, SrBuilder *builder, const SrValue *value,
+			 Datum *datum)
+{
+	const SrTarget *element = target->element;
+	int dims[MAXDIM] = {0};
+	int lower_bounds[MAXDIM];
+	int ndims = 0;
+	int64 count = 1;
+	SrRow items;
+	SrRow next;
+
+	for (const SrValue *first = value;
+		 count > 0 && first->kind == SR_VALUE_ARRAY; first = first->array.items)
+	{
+		count *= first->array.count;
+		if (ndims == MAXDIM || count > builder->limits->max_items)
+			return DoesNotFit(target, builder,
+							  ERRCODE_INVALID_TEXT_REPRESENTATION,
+							  "an array that is this deep or this uneven");
+		lower_bounds[ndims] = 1;
+		dims[ndims++] = first->array.count;
+	}
+
+	items.values = SrBuilderAlloc(builder, count * sizeof(Datum));
+	items.nulls = SrBuilderAlloc(builder, count * sizeof(bool));
+	next = items;
+	if (!CollectItems(target, builder, value, dims, ndims, &next))
+		return false;
+	*datum = PointerGetDatum(construct_md_array(
+		items.values, items.nulls, ndims, dims, lower_bounds, element->typid,
+		element->typlen, element->typbyval, element->typalign));
+	return true;
+}
+
+static bool
+Convert(SrTarget *target, SrBuilder *builder, const SrValue *value,
+		Datum *datum)
+{
+	Oid typid = target->base_typid;
+
+	if (typid == JSONBOID)
+	{
+		*datum = PointerGetDatum(SrValueToJsonb(builder, value));
+		return DatumGetPointer(*datum) != NULL;
+	}
+	if (value->kind == SR_VALUE_INTEGER &&
+		(typid == INT2OID || typid == INT4OID))
+	{
+		*datum = Int32GetDatum((int32) value->integer);
+		return value->integer == (typid == INT2OID ? (int16) value->integer
+												   : (int32) value->integer) ||
+			   DoesNotFit(target, builder, ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+						  psprintf("value %lld", (long long) value->integer));
+	}
+	if (target->element != NULL && value->kind == SR_VALUE_ARRAY)
+		return ConvertArray(target, builder, value, datum);
+	if (target->fields != NULL &&
+		(value->kind == SR_VALUE_RECORD || value->kind == SR_VALUE_MAP))
+		return SrCompositePlanForm(target->fields, builder, value, datum);
+	if ((target->element != NULL || target->fields != NULL) &&
+		value->kind != SR_VALUE_TEXT)
+		return DoesNotFit(target, builder, ERRCODE_INVALID_TEXT_REPRESENTATION,
+						  target->element ? "a value that is not an array"
+										  : "a value that is not a record");
+
+	return ConvertScalar(target, value, datum) ||
+		   ConvertThroughText(target, builder, value, datum);
+}
+
+bool
+SrValueToDatumSlow(SrTarget *target, SrBuilder *builder, const SrValue *value,
+				   Datum *datum, bool *isnull)
+{
+	*datum = (Datum) 0;
+	*isnull = SrValueIsNull(value);
+	if ((*isnull || Convert(target, builder, value, datum)) &&
+		(target->typid == target->base_typid ||
+		 CallType(target, builder->error, NULL, datum, *isnull)))
+		return true;
+	return value->kind != SR_VALUE_ABSENT &&
+		   SrErrorAt(builder->error, value->offset);
+}
