@@ -69,6 +69,13 @@ SrJsonDocumentOf(const SrSchema *schema)
 	return schema->native;
 }
 
+/* Whether a scalar type may be written as a number; see connect.type "bytes" */
+static inline bool
+SrJsonTakesNumber(const SrType *scalar)
+{
+	return (*(const int *) scalar->native & SR_JSON_NUMBER) != 0;
+}
+
 /* The draft that a node is written in; references may differ from the root. */
 extern SrJsonDraft SrJsonDraftOf(const SrJsonDocument *document,
 								 const SrValue *node);

@@ -128,6 +128,7 @@ ScalarType(Compiler *compiler, int types, List *parts)
 			continue;
 		type = SrTypeCreate(scalar_types[i].kind);
 		type->logical = scalar_types[i].logical;
+		type->native = memcpy(palloc(sizeof(int)), &types, sizeof(int));
 		Annotate(type, parts);
 		return type;
 	}
