@@ -10,6 +10,7 @@
 #include "base/limits.h"
 #include "decode/options.h"
 #include "decode/row_scan.h"
+#include "load/progress.h"
 #include "registry/remote.h"
 #include "registry/resolver.h"
 
@@ -25,6 +26,7 @@ _PG_init(void)
 	SrResolverInit();
 	SrDecodeOptionsInit();
 	SrRowScanInit();
+	SrProgressInit();
 
 	MarkGUCPrefixReserved("schema_registry");
 }

@@ -7,7 +7,7 @@
  * writer met, SrAlterTable if that changed the set, then Decoder.
  *
  * A set lives in the memory context that was current at its creation, and
- * keeps no pointer into a schema or a relation.
+ * keeps no pointer into a schema or a relation.  It may have no columns.
  */
 #ifndef SR_COLUMN_SET_H
 #define SR_COLUMN_SET_H
@@ -26,13 +26,16 @@ typedef struct SrColumn
 	 * version, and its type is obeyed.
 	 */
 	bool generated;
-	List *path;	  /* C strings, from the set's root; NIL for the whole value */
-	char *schema; /* the writer that gave the type */
-	char *doc;	  /* may be NULL */
-	bool untyped; /* every version so far says "null" */
+	List *path;	   /* C strings, from the set's root; NIL for the whole value */
+	char *schema;  /* the writer that gave the type */
+	char *doc;	   /* may be NULL */
+	bool untyped;  /* every version so far says "null" */
+	bool is_extra; /* holds undeclared properties, of which there may be none */
+	int choice;	   /* the position in options->fields that asked for it */
 
-	bool in_table; /* the table or view has it */
-	bool widened;  /* ... but with a narrower type */
+	bool in_table;	   /* the table or view has it */
+	bool widened;	   /* ... but with a narrower type */
+	char *former_name; /* ... or under this name; else NULL */
 } SrColumn;
 
 typedef struct SrColumnSet
@@ -45,6 +48,10 @@ typedef struct SrColumnSet
 	List *reserved; /* C strings: names that no field may take; add your own */
 	char *doc;		/* the record's; may be NULL */
 	int writers;	/* how many have been added */
+	Bitmapset *fields_found; /* positions in options->fields */
+	char *first_error;		 /* why Discover passed over a row; may be NULL */
+	int first_sqlstate;
+	bool provisional; /* nobody has seen the table, so its names may change */
 	MemoryContext context;
 } SrColumnSet;
 
@@ -54,7 +61,10 @@ typedef struct SrColumnSet
  */
 extern SrColumnSet *SrColumnSetCreate(SrSourceOptions *options, List *root);
 
-/* The generated columns, so that they keep their fields and their strictness */
+/*
+ * set->columns: so that generated ones keep their fields and their strictness,
+ * and the caller's get NULL, not a default, from a version without the field.
+ */
 extern Jsonb *SrColumnSetToJsonb(const SrColumnSet *set);
 extern void SrColumnSetRestore(SrColumnSet *set, Jsonb *stored);
 
@@ -73,9 +83,13 @@ extern bool SrColumnSetAdd(SrColumnSet *set, const SrWriter *writer);
 
 /*
  * Add every writer in the source, reading only frames.  Bad rows are passed
- * over.  flags is 0 or SR_SCAN_LATEST.
+ * over.  flags is 0 or SR_SCAN_LATEST.  If there are writers, but none has a
+ * chosen field, that is an error.
  */
 extern void SrColumnSetDiscover(SrColumnSet *set, int flags);
+
+/* Raises 55000, or the first bad row's error, if no writer has been added. */
+extern void SrColumnSetRequireWriter(const SrColumnSet *set);
 
 /* A descriptor for a list of SrColumns, such as set->columns */
 extern TupleDesc SrColumnsDesc(List *columns);

@@ -63,8 +63,4 @@ extern void SrSourceCheckRegistry(const SrSourceOptions *options);
 extern void SrSourceMeetWriter(SrSourceOptions *options,
 							   const SrWriter *writer);
 
-/* Raises 22004 if an argument that has no default is NULL. */
-extern void SrRequireArgument(FunctionCallInfo fcinfo, int position,
-							  const char *name);
-
 #endif

@@ -26,6 +26,11 @@ typedef void (*SrSourceCallback)(const SrSourceRow *row, void *arg);
 extern void SrSourceScan(const SrSourceOptions *options, int flags,
 						 SrSourceCallback callback, void *arg);
 
+/* Raise a bad row's error, saying which row it is. */
+extern void SrSourceRaise(const SrSourceOptions *options,
+						  const SrSourceRow *row, SrError *error)
+	__attribute__((noreturn));
+
 /* Locks the source.  Raises unless it has the columns that the options name. */
 extern void SrSourceCheck(const SrSourceOptions *options);
 

@@ -1,0 +1,349 @@
+/*
+ * materialize.c
+ *		sr_materialize: a whole source into a table, all or nothing.
+ *
+ * As a rule the source is read once.  The table is made for the first writer,
+ * and gains columns as other writers turn up, which costs next to nothing.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/namespace.h"
+#include "rewrite/rewriteHandler.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "base/arguments.h"
+#include "load/ddl.h"
+#include "load/inserter.h"
+#include "load/progress.h"
+#include "load/source.h"
+
+#define TARGET_ARG 1
+#define APPEND_ARG 4
+#define SKIP_BAD_ROWS_ARG 5
+
+typedef struct Load
+{
+	SrColumnSet *set;
+	RangeVar *target;
+	Oid table;	 /* InvalidOid until it is made */
+	bool is_new; /* made by this load, which may therefore alter it */
+	bool skip_bad_rows;
+
+	/* These follow set->columns, and are made again when it has changed. */
+	bool outdated;
+	MemoryContext layout;
+	SrDecoderSpec spec;
+	SrColumnSource *sources;
+	SrDecoder *decoder;
+	SrInserter *inserter; /* NULL until there is a row to insert */
+	SrRow row;			  /* the carried columns, then the decoded ones */
+	SrRow decoded;		  /* points into row */
+	bool has_extras;	  /* some are decoded only to be checked */
+
+	SrProgress progress;
+	int64 inserted;
+	int64 skipped;
+} Load;
+
+static void
+MeetWriter(const SrWriter *writer, void *arg)
+{
+	Load *load = arg;
+
+	load->outdated |= SrColumnSetAdd(load->set, writer);
+	if (!load->outdated)
+		SrColumnSetBind(load->set, writer, load->sources,
+						load->spec.desc->natts);
+	else
+	{
+		/* The row will be decoded again. */
+		for (int i = 0; i < load->spec.desc->natts; i++)
+			load->sources[i].mode = SR_COLUMN_NONE;
+	}
+}
+
+static void
+EndInserter(Load *load)
+{
+	if (load->inserter != NULL)
+		load->inserted += SrInserterEnd(load->inserter);
+	load->inserter = NULL;
+}
+
+static void
+RefuseMissingColumns(const Load *load)
+{
+	const SrColumnSet *set = load->set;
+	char *table = SrRelationName(load->table);
+	ListCell *cell;
+
+	foreach(cell, list_concat_copy(set->carried, set->columns))
+	{
+		SrColumn *column = lfirst(cell);
+
+		if (column->in_table || column->is_extra)
+			continue;
+		if (!column->generated)
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+					errmsg("%s has no column \"%s\" to carry the source's into",
+						   table, column->name));
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+			errmsg("%s has no column for field \"%s\" of %s", table,
+				   column->path != NIL ? SrPathText(column->path)
+									   : column->name,
+				   column->schema),
+			errhint(
+				"Add the column \"%s\", or choose what to load with the argument \"fields\".",
+				SrColumnDefinition(column)));
+	}
+}
+
+static void
+MakeLayout(Load *load)
+{
+	SrColumnSet *set = load->set;
+	int carried = list_length(set->carried);
+	int decoded = list_length(set->columns);
+	MemoryContext caller;
+
+	EndInserter(load);
+	MemoryContextReset(load->layout);
+	caller = MemoryContextSwitchTo(load->layout);
+	if (!load->is_new)
+		RefuseMissingColumns(load);
+
+	load->sources = palloc0(sizeof(SrColumnSource) * decoded);
+	load->spec = (SrDecoderSpec){.options = &set->options->decode,
+								 .desc = SrColumnsDesc(set->columns),
+								 .sources = load->sources,
+								 .check_writer = MeetWriter,
+								 .arg = load};
+	load->decoder = SrDecoderCreate(&load->spec);
+	load->row.values = palloc(sizeof(Datum) * (carried + decoded));
+	load->row.nulls = palloc(sizeof(bool) * (carried + decoded));
+	load->decoded.values = load->row.values + carried;
+	load->decoded.nulls = load->row.nulls + carried;
+	load->outdated = false;
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+PrepareTable(Load *load)
+{
+	if (!OidIsValid(load->table))
+		load->table = SrCreateTable(load->set, load->target);
+	else if (load->is_new)
+		SrAlterTable(load->set, load->table);
+}
+
+static void
+BeginInserter(Load *load)
+{
+	MemoryContext caller = MemoryContextSwitchTo(load->layout);
+	List *columns = list_concat_copy(load->set->carried, load->set->columns);
+	ListCell *cell;
+
+	PrepareTable(load);
+	load->has_extras = false;
+	foreach(cell, columns)
+	{
+		if (!((SrColumn *) lfirst(cell))->in_table)
+		{
+			columns = foreach_delete_current(columns, cell);
+			load->has_extras = true;
+		}
+	}
+	load->inserter = SrInserterBegin(load->table, SrColumnsDesc(columns));
+	MemoryContextSwitchTo(caller);
+}
+
+/*
+ * Most JSON schemas allow undeclared properties and most rows have none, so the
+ * caller's table may go without a column for them until a row does.
+ */
+static void
+DropEmptyExtras(Load *load)
+{
+	SrRow *decoded = &load->decoded;
+	int kept = 0;
+
+	for (int i = 0; i < list_length(load->set->columns); i++)
+	{
+		SrColumn *column = list_nth(load->set->columns, i);
+
+		if (column->in_table)
+		{
+			decoded->values[kept] = decoded->values[i];
+			decoded->nulls[kept++] = decoded->nulls[i];
+		}
+		else if (!decoded->nulls[i] &&
+				 JB_ROOT_COUNT(DatumGetJsonbP(decoded->values[i])) > 0)
+		{
+			column->is_extra = false;
+			RefuseMissingColumns(load);
+		}
+	}
+}
+
+static void
+SkipRow(Load *load, const SrSourceRow *row, SrError *error)
+{
+	if (!load->skip_bad_rows || error->must_raise)
+		SrSourceRaise(load->set->options, row, error);
+	if (load->skipped++ == 0)
+	{
+		load->set->first_sqlstate = error->sqlstate;
+		load->set->first_error =
+			MemoryContextStrdup(load->set->context, SrErrorMessage(error));
+	}
+}
+
+static bool
+Decode(Load *load, const SrSourceRow *row, SrError *error)
+{
+	for (;;)
+	{
+		bool good = SrDecodeRow(load->decoder, row->payload, row->header, NULL,
+								&load->decoded, error);
+
+		if (!load->outdated)
+			return good;
+		MakeLayout(load);
+	}
+}
+
+static void
+LoadRow(const SrSourceRow *row, void *arg)
+{
+	Load *load = arg;
+	int carried = list_length(load->set->carried);
+	SrError error;
+
+	SrProgressAdvance(&load->progress, 1);
+	if (row->payload == NULL)
+		return;
+	if (!Decode(load, row, &error))
+	{
+		SkipRow(load, row, &error);
+		return;
+	}
+
+	if (load->inserter == NULL)
+		BeginInserter(load);
+	if (load->has_extras)
+		DropEmptyExtras(load);
+	for (int i = 0; i < carried; i++)
+	{
+		load->row.values[i] = row->carried.values[i];
+		load->row.nulls[i] = row->carried.nulls[i];
+	}
+	SrInserterAdd(load->inserter, &load->row);
+}
+
+static void
+FindTarget(Load *load, RangeVar *target, bool append)
+{
+	if (append)
+		load->table = RangeVarGetRelid(target, RowExclusiveLock, true);
+	load->is_new = !OidIsValid(load->table);
+	load->target = load->is_new ? SrTargetQualify(target) : target;
+	load->set->provisional = load->is_new;
+
+	if (!load->is_new)
+		SrColumnSetUseTable(load->set, load->table);
+	else if (OidIsValid(RangeVarGetRelid(load->target, NoLock, true)))
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+				errmsg("relation \"%s\" already exists", target->relname),
+				errhint("Pass append => true to add rows to it."));
+}
+
+/* A column that an INSERT leaves out may get something other than NULL. */
+static bool
+HasDefaults(Oid table)
+{
+	Relation relation = relation_open(table, NoLock);
+	bool found = relation->rd_rel->relkind == RELKIND_VIEW;
+
+	for (int i = 0; i < RelationGetNumberOfAttributes(relation); i++)
+		found |= !TupleDescAttr(relation->rd_att, i)->attisdropped &&
+				 build_column_default(relation, i + 1) != NULL;
+	relation_close(relation, NoLock);
+	return found;
+}
+
+/*
+ * Whether the outcome could depend on the order of the rows, unless all writers
+ * are known first.  Widening would rewrite the table, and chosen fields have an
+ * order.  A column that only a later writer has must be NULL in earlier rows,
+ * not whatever the caller's table puts there.
+ */
+static bool
+NeedsDiscovery(const Load *load)
+{
+	const SrSourceOptions *options = load->set->options;
+
+	if (options->fields != NIL)
+		return true;
+	return load->is_new ? options->widen : HasDefaults(load->table);
+}
+
+static void
+Finish(Load *load)
+{
+	StringInfoData comments;
+
+	EndInserter(load);
+	if (load->is_new)
+	{
+		SrColumnSetRequireWriter(load->set);
+		PrepareTable(load);
+
+		/* A later writer may have a doc where the first had none. */
+		initStringInfo(&comments);
+		SrAppendComments(&comments, load->set, "TABLE",
+						 SrRelationName(load->table));
+		SrRunDdl(comments.data);
+	}
+	if (load->skipped > 0)
+		ereport(WARNING,
+				errmsg_plural("skipped %lld bad row", "skipped %lld bad rows",
+							  load->skipped, (long long) load->skipped),
+				errdetail("The first: %s.", load->set->first_error));
+}
+
+static bool
+FlagArgument(FunctionCallInfo fcinfo, int position)
+{
+	return !PG_ARGISNULL(position) && PG_GETARG_BOOL(position);
+}
+
+PG_FUNCTION_INFO_V1(sr_materialize);
+Datum
+sr_materialize(PG_FUNCTION_ARGS)
+{
+	SrSourceOptions *options = SrSourceOptionsFromCall(fcinfo);
+	text *target =
+		DatumGetTextPP(SrRequiredDatum(fcinfo, TARGET_ARG, "target"));
+	Load load = {.skip_bad_rows = FlagArgument(fcinfo, SKIP_BAD_ROWS_ARG)};
+
+	SrSourceCheck(options);
+	load.set = SrColumnSetCreate(options, NIL);
+	FindTarget(&load, SrTargetParse(target), FlagArgument(fcinfo, APPEND_ARG));
+	if (NeedsDiscovery(&load))
+		SrColumnSetDiscover(load.set, SR_SCAN_LATEST);
+
+	load.layout = AllocSetContextCreate(
+		CurrentMemoryContext, "schema_registry load", ALLOCSET_DEFAULT_SIZES);
+	MakeLayout(&load);
+	SrProgressStart(&load.progress, load.target->relname,
+					SrSourceEstimate(options->source));
+	SrSourceScan(options, SR_SCAN_CARRY | SR_SCAN_LATEST, LoadRow, &load);
+	Finish(&load);
+
+	MemoryContextDelete(load.layout);
+	PG_RETURN_INT64(load.inserted);
+}

@@ -1,0 +1,158 @@
+/*
+ * profile.c
+ *		sr_profile: what a source holds, schema by schema.
+ */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "utils/builtins.h"
+
+#include "base/hash.h"
+#include "load/source.h"
+#include "load/tally.h"
+
+/* The rows of one schema and, for Protobuf, one message type */
+typedef struct Line
+{
+	const SrSchemaKey *key; /* NULL for tombstones and bad frames */
+	const char *format;		/* NULL, with type_name, if there is no writer */
+	char *type_name;
+	int64 rows;
+	int64 tombstones;
+	int64 bad_rows;
+	char *first_error;
+} Line;
+
+typedef struct KeyLines
+{
+	SrSchemaKey key;
+	List *lines;
+} KeyLines;
+
+typedef struct Profile
+{
+	MemoryContext context;
+	const SrSourceOptions *options;
+	SrDecoder *decoder;
+	HTAB *by_key;
+	List *lines; /* in the order met */
+	Line unframed;
+} Profile;
+
+static Line *
+FindLine(Profile *profile, const SrSchemaKey *key, const SrWriter *writer)
+{
+	const char *type_name = writer != NULL ? SrTypeName(writer->type) : "";
+	MemoryContext caller;
+	KeyLines *entry;
+	ListCell *cell;
+	Line *line;
+	bool found;
+
+	entry = hash_search(profile->by_key, key, HASH_ENTER, &found);
+	if (!found)
+		entry->lines = NIL;
+	foreach(cell, entry->lines)
+	{
+		line = lfirst(cell);
+		if (strcmp(line->type_name ? line->type_name : "", type_name) == 0)
+			return line;
+	}
+
+	caller = MemoryContextSwitchTo(profile->context);
+	line = palloc0(sizeof(Line));
+	line->key = &entry->key;
+	if (writer != NULL)
+	{
+		line->format = SrKeywordName(sr_format_keywords,
+									 writer->schema->definition.format);
+		line->type_name = pstrdup(type_name);
+	}
+	entry->lines = lappend(entry->lines, line);
+	profile->lines = lappend(profile->lines, line);
+	MemoryContextSwitchTo(caller);
+	return line;
+}
+
+/* Decodes the row, as sr_try_decode would.  *line is where it counts. */
+static bool
+ExamineRow(Profile *profile, const SrSourceRow *row, Line **line,
+		   SrError *error)
+{
+	const SrWriter *writer;
+	SrFrame frame;
+
+	if (!SrFrameParse(&frame, row->payload, row->header,
+					  profile->options->decode.id_bytes, error))
+		return false;
+	writer = SrDecodeWriter(profile->decoder, row->payload, row->header, error);
+	*line = FindLine(profile, &frame.key, writer);
+	return writer != NULL && SrDecodeJsonb(profile->decoder, row->payload,
+										   row->header, error) != NULL;
+}
+
+static void
+ProfileRow(const SrSourceRow *row, void *arg)
+{
+	Profile *profile = arg;
+	Line *line = &profile->unframed;
+	SrError error;
+
+	if (row->payload == NULL)
+		line->tombstones++;
+	else if (!ExamineRow(profile, row, &line, &error))
+	{
+		if (error.must_raise)
+			SrRaise(&error);
+		if (line->bad_rows++ == 0)
+			line->first_error =
+				MemoryContextStrdup(profile->context, SrErrorMessage(&error));
+	}
+	line->rows++;
+}
+
+static void
+SetText(const char *text, Datum *value, bool *is_null)
+{
+	*is_null = text == NULL;
+	*value = text != NULL ? CStringGetTextDatum(text) : 0;
+}
+
+static void
+ReturnLine(ReturnSetInfo *result, const Line *line)
+{
+	Datum values[8] = {[4] = Int64GetDatum(line->rows),
+					   Int64GetDatum(line->tombstones),
+					   Int64GetDatum(line->bad_rows)};
+	bool nulls[8] = {0};
+
+	SrKeyColumns(line->key, values, nulls);
+	SetText(line->format, &values[2], &nulls[2]);
+	SetText(line->type_name, &values[3], &nulls[3]);
+	SetText(line->first_error, &values[7], &nulls[7]);
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+}
+
+PG_FUNCTION_INFO_V1(sr_profile);
+Datum
+sr_profile(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	SrSourceOptions *options = SrSourceOptionsFromCall(fcinfo);
+	SrDecoderSpec spec = {.options = &options->decode};
+	Profile profile = {.context = CurrentMemoryContext,
+					   .options = options,
+					   .decoder = SrDecoderCreate(&spec),
+					   .by_key =
+						   SrHashCreate("schema_registry profile",
+										sizeof(SrSchemaKey), sizeof(KeyLines))};
+	ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	SrSourceScan(options, 0, ProfileRow, &profile);
+	foreach(cell, profile.lines)
+		ReturnLine(result, lfirst(cell));
+	if (profile.unframed.rows > 0)
+		ReturnLine(result, &profile.unframed);
+	return (Datum) 0;
+}

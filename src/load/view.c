@@ -1,0 +1,181 @@
+/*
+ * view.c
+ *		Typed views over a source.
+ *
+ * A view is plain SQL around sr_view_row, whose last arguments are constants
+ * with all that it needs.  So the view has no state elsewhere, and is dumped,
+ * renamed and dropped like any other.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "base/arguments.h"
+#include "base/catalog.h"
+#include "base/postgres_version.h"
+#include "decode/row_call.h"
+#include "load/ddl.h"
+#include "load/saved.h"
+#include "load/source.h"
+
+#define OPTIONS_ARG 2
+#define COLUMNS_ARG 3
+
+typedef struct ViewCall
+{
+	SrColumnSet *set;
+	SrColumnSource *sources;
+	bool *unread;
+} ViewCall;
+
+/* A conflict is refused whichever columns the query reads. */
+static void
+BindWriter(const SrWriter *writer, void *arg)
+{
+	ViewCall *call = arg;
+	SrColumnSet *set = call->set;
+	int count = list_length(set->columns);
+
+	if (SrColumnSetBind(set, writer, call->sources, count) == 0 &&
+		set->options->fields == NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+			errmsg("no column of the view matches a field of \"%s\" (%s)",
+				   SrTypeName(writer->type), writer->name),
+			errhint(
+				"Create the view again to give it columns for this schema."));
+
+	for (int i = 0; i < count; i++)
+	{
+		if (call->unread[i])
+			call->sources[i].mode = SR_COLUMN_NONE;
+	}
+}
+
+static Jsonb *
+ConstantArgument(FunctionCallInfo fcinfo, int position, const char *name)
+{
+	if (!get_fn_expr_arg_stable(fcinfo->flinfo, position))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("argument \"%s\" must be a constant", name));
+	return DatumGetJsonbP(SrRequiredDatum(fcinfo, position, name));
+}
+
+static void
+SetUpCall(FunctionCallInfo fcinfo, SrDecoderSpec *spec, SrColumnSource *sources)
+{
+	SrSourceOptions *options = SrSourceOptionsFromJsonb(
+		ConstantArgument(fcinfo, OPTIONS_ARG, "options"));
+	ViewCall *call = palloc(sizeof(ViewCall));
+	ListCell *cell;
+
+	SrSourceCheckRegistry(options);
+	options->carry = NIL; /* the view's own SQL does that */
+	call->set = SrColumnSetCreate(options, NIL);
+	SrColumnSetRestore(call->set,
+					   ConstantArgument(fcinfo, COLUMNS_ARG, "columns"));
+	if (list_length(call->set->columns) != spec->desc->natts)
+		SrSavedInvalid("columns");
+
+	call->sources = sources;
+	call->unread = palloc(sizeof(bool) * spec->desc->natts);
+	foreach(cell, call->set->columns)
+	{
+		SrColumn *column = lfirst(cell);
+		int i = foreach_current_index(cell);
+
+		column->typid = TupleDescAttr(spec->desc, i)->atttypid;
+		column->typmod = TupleDescAttr(spec->desc, i)->atttypmod;
+		call->unread[i] = sources[i].mode == SR_COLUMN_UNREAD;
+	}
+
+	spec->options = &options->decode;
+	spec->check_writer = BindWriter;
+	spec->arg = call;
+}
+
+PG_FUNCTION_INFO_V1(sr_view_row);
+Datum
+sr_view_row(PG_FUNCTION_ARGS)
+{
+	static const SrRowFunction function = {
+		.base_arg = -1, .payload_arg = 0, .header_arg = 1, .setup = SetUpCall};
+
+	return SrRowCall(fcinfo, &function);
+}
+
+static char *
+JsonbLiteral(Jsonb *value)
+{
+	return quote_literal_cstr(
+		JsonbToCString(NULL, &value->root, (int) VARSIZE(value)));
+}
+
+static char *
+SourceColumn(const char *name)
+{
+	return name != NULL ? psprintf("s.%s", quote_identifier(name)) : "NULL";
+}
+
+static void
+AppendQuery(StringInfo sql, const SrColumnSet *set)
+{
+	const SrSourceOptions *options = set->options;
+	char *payload = SourceColumn(options->payload_column);
+	ListCell *cell;
+
+	appendStringInfoString(sql, "SELECT ");
+	foreach(cell, options->carry)
+		appendStringInfo(sql, "%s, ", SourceColumn(lfirst(cell)));
+
+	/* With arguments of exact types, no other function can be a better fit. */
+	appendStringInfo(sql,
+					 "d.* FROM %s s, LATERAL %s.sr_view_row("
+					 "%s::pg_catalog.bytea, %s::pg_catalog.bytea, "
+					 "%s::pg_catalog.jsonb, %s::pg_catalog.jsonb) AS d(",
+					 SrRelationName(options->source), SrExtensionSchemaName(),
+					 payload, SourceColumn(options->header_column),
+					 JsonbLiteral(SrSourceOptionsToJsonb(options)),
+					 JsonbLiteral(SrColumnSetToJsonb(set)));
+	foreach(cell, set->columns)
+		appendStringInfo(sql, "%s%s",
+						 foreach_current_index(cell) > 0 ? ", " : "",
+						 SrColumnDefinition(lfirst(cell)));
+	appendStringInfo(sql, ") WHERE %s IS NOT NULL;", payload);
+}
+
+PG_FUNCTION_INFO_V1(sr_create_view);
+Datum
+sr_create_view(PG_FUNCTION_ARGS)
+{
+	SrColumnSet *set = SrColumnSetCreate(SrSourceOptionsFromCall(fcinfo), NIL);
+	RangeVar *target;
+	StringInfoData sql;
+	char *name;
+
+	target =
+		SrTargetParse(DatumGetTextPP(SrRequiredDatum(fcinfo, 1, "target")));
+	/* A view of a temporary table is temporary, unless it names a schema. */
+	if (target->schemaname != NULL ||
+		get_rel_persistence(set->options->source) != RELPERSISTENCE_TEMP)
+		target = SrTargetQualify(target);
+	name = SrTargetName(target);
+
+	SrColumnSetDiscover(set, SR_SCAN_LATEST);
+	SrColumnSetRequireWriter(set);
+	if (set->columns == NIL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
+				errmsg("no schema in %s has a field to make a column of",
+					   SrRelationName(set->options->source)));
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "CREATE VIEW %s WITH (security_invoker = true) AS ",
+					 name);
+	AppendQuery(&sql, set);
+	SrAppendComments(&sql, set, "VIEW", name);
+	SrRunDdl(sql.data);
+	PG_RETURN_OID(RangeVarGetRelid(target, NoLock, false));
+}
