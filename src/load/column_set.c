@@ -319,17 +319,3 @@ SrColumnSetDecoder(SrColumnSet *set)
 									.arg = binding};
 	return SrDecoderCreate(&binding->spec);
 }
-
-char *
-SrPathText(List *path)
-{
-	StringInfoData text;
-	ListCell *cell;
-
-	initStringInfo(&text);
-	foreach(cell, path)
-		appendStringInfo(&text, "%s%s",
-						 foreach_current_index(cell) > 0 ? "." : "",
-						 (char *) lfirst(cell));
-	return text.data;
-}

@@ -105,7 +105,4 @@ extern int SrColumnSetBind(SrColumnSet *set, const SrWriter *writer,
 /* A decoder for set->columns as they are now, that binds each writer */
 extern SrDecoder *SrColumnSetDecoder(SrColumnSet *set);
 
-/* A path with dots between its steps, for messages */
-extern char *SrPathText(List *path);
-
 #endif

@@ -19,6 +19,7 @@
 #include "load/inserter.h"
 #include "load/progress.h"
 #include "load/source.h"
+#include "type/column.h"
 
 #define TARGET_ARG 1
 #define APPEND_ARG 4

@@ -48,10 +48,11 @@ BindWriter(const SrWriter *writer, void *arg)
 			errhint(
 				"Create the view again to give it columns for this schema."));
 
+	/* If all were left unread, the plan would match them by name. */
 	for (int i = 0; i < count; i++)
 	{
 		if (call->unread[i])
-			call->sources[i].mode = SR_COLUMN_NONE;
+			call->sources[i].mode = i == 0 ? SR_COLUMN_NONE : SR_COLUMN_UNREAD;
 	}
 }
 
