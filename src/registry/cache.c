@@ -134,8 +134,8 @@ Unpin(void *arg)
 		MemoryContextDelete(entry->context);
 }
 
-static void
-Pin(SrCacheEntry *entry, MemoryContext owner)
+void
+SrCachePin(SrCacheEntry *entry, MemoryContext owner)
 {
 	MemoryContextCallback *callback =
 		MemoryContextAlloc(owner, sizeof(MemoryContextCallback));
@@ -157,7 +157,7 @@ EvictToFit(const SrCacheEntry *newest)
 
 		if (oldest == newest)
 			break;
-		if (oldest->pins > 0 && oldest->schema != NULL)
+		if (oldest->pins > 0)
 			SrResolverInvalidate();
 		Unlist(oldest);
 	}
@@ -231,9 +231,8 @@ LoadEntry(const SrCacheKey *key, SrLoader loader, const void *arg)
 	return entry;
 }
 
-const SrCacheEntry *
-SrCacheGet(const SrCacheKey *key, SrLoader loader, const void *arg,
-		   MemoryContext owner)
+SrCacheEntry *
+SrCacheGet(const SrCacheKey *key, SrLoader loader, const void *arg)
 {
 	SrCacheEntry *entry = FindEntry(key);
 
@@ -241,7 +240,6 @@ SrCacheGet(const SrCacheKey *key, SrLoader loader, const void *arg,
 		dlist_move_head(&by_recent_use, &entry->lru);
 	else
 		entry = LoadEntry(key, loader, arg);
-	Pin(entry, owner);
 	return entry;
 }
 

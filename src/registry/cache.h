@@ -66,9 +66,12 @@ extern uint64 sr_cache_epoch;
 
 extern void SrCacheInit(void);
 
-/* The entry stays valid until the owner is reset or deleted. */
-extern const SrCacheEntry *SrCacheGet(const SrCacheKey *key, SrLoader loader,
-									  const void *arg, MemoryContext owner);
+/* Unless it is pinned, the entry is valid only until the next call here. */
+extern SrCacheEntry *SrCacheGet(const SrCacheKey *key, SrLoader loader,
+								const void *arg);
+
+/* Keep the entry valid until the owner is reset or deleted. */
+extern void SrCachePin(SrCacheEntry *entry, MemoryContext owner);
 
 /* Let the next SrCacheGet load the key anew. */
 extern void SrCacheForget(const SrCacheKey *key);

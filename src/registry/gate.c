@@ -74,8 +74,9 @@ SrGateForget(void)
 static bool
 IsInForce(const Verdict *verdict)
 {
-	if (verdict->registry == &sr_embedded_registry)
-		return verdict->epoch == sr_cache_epoch;
+	if (verdict->registry == &sr_embedded_registry &&
+		verdict->epoch != sr_cache_epoch)
+		return false;
 	return verdict->passed || !TimestampDifferenceExceeds(verdict->reached_at,
 														  GetCurrentTimestamp(),
 														  SR_RETRY_INTERVAL_MS);

@@ -139,17 +139,18 @@ LoadKey(const SrCacheKey *key, const void *arg, SrLoaded *loaded)
 		loaded->definition.text = NULL;
 }
 
-static const SrCacheEntry *
-EntryForKey(const SrSchemaKey *key, MemoryContext owner)
+static SrCacheEntry *
+EntryForKey(const SrSchemaKey *key)
 {
 	const SrRegistry *remote = SrRemoteRegistryFor(key->kind);
 	SrCacheKey cache_key = CacheKeyFor(key, remote);
 
-	return SrCacheGet(&cache_key, LoadKey, remote, owner);
+	return SrCacheGet(&cache_key, LoadKey, remote);
 }
 
+/* Failures are not pinned, for a damaged column can hold any number of ids. */
 static const SrSchema *
-UsableSchema(const SrCacheEntry *entry, SrError *error)
+UsableSchema(SrCacheEntry *entry, MemoryContext owner, SrError *error)
 {
 	if (entry->schema == NULL)
 		*error = SrErrorCopy(&entry->error);
@@ -162,7 +163,10 @@ UsableSchema(const SrCacheEntry *entry, SrError *error)
 			"Set schema_registry.allow_encrypted to take encrypted fields as they are.");
 	}
 	else
+	{
+		SrCachePin(entry, owner);
 		return entry->schema;
+	}
 
 	/* The message about an unknown id names it already. */
 	if (error->sqlstate != ERRCODE_UNDEFINED_OBJECT)
@@ -173,17 +177,22 @@ UsableSchema(const SrCacheEntry *entry, SrError *error)
 const SrSchema *
 SrResolve(const SrSchemaKey *key, MemoryContext owner, SrError *error)
 {
-	return UsableSchema(EntryForKey(key, owner), error);
+	return UsableSchema(EntryForKey(key), owner, error);
 }
 
 bool
 SrResolveDefinition(const SrSchemaKey *key, SrDefinition *definition,
 					SrError *error)
 {
-	const SrCacheEntry *entry = EntryForKey(key, CurrentMemoryContext);
+	const SrCacheEntry *entry = EntryForKey(key);
 
-	*definition = entry->definition;
-	return definition->text != NULL || UsableSchema(entry, error) != NULL;
+	if (entry->definition.text == NULL)
+	{
+		*error = SrErrorCopy(&entry->error);
+		return false;
+	}
+	*definition = SrDefinitionCopy(&entry->definition);
+	return true;
 }
 
 SrSubject
@@ -254,16 +263,15 @@ FetchIsOff(void)
 				  "off") == 0;
 }
 
-static const SrCacheEntry *
-EntryForKnownVersion(const SrRegistry *registry, const SrVersion *version,
-					 MemoryContext owner)
+static SrCacheEntry *
+EntryForKnownVersion(const SrRegistry *registry, const SrVersion *version)
 {
 	const SrRegistry *remote =
 		registry != &sr_embedded_registry ? registry : NULL;
 	SrSchemaKey key = SrVersionKey(registry, version);
 	SrCacheKey cache_key = CacheKeyFor(&key, remote);
 
-	return SrCacheGet(&cache_key, LoadKey, remote, owner);
+	return SrCacheGet(&cache_key, LoadKey, remote);
 }
 
 /*
@@ -289,30 +297,28 @@ CheckMeaningUnchanged(const SrRegistry *remote, const SrCacheEntry *entry,
 			"Give a rebuilt registry a new schema_registry.registry_name."));
 }
 
-static const SrCacheEntry *
-EntryForFetchedVersion(const SrRegistry *remote, const SrVersion *version,
-					   MemoryContext owner)
+static SrCacheEntry *
+EntryForFetchedVersion(const SrRegistry *remote, const SrVersion *version)
 {
 	SrSchemaKey key = SrVersionKey(remote, version);
 	SrCacheKey cache_key = CacheKeyFor(&key, remote);
-	const SrCacheEntry *entry =
-		SrCacheGet(&cache_key, LoadVersion, version, owner);
+	SrCacheEntry *entry = SrCacheGet(&cache_key, LoadVersion, version);
 
 	/* The id may have been unknown a moment ago. */
 	if (entry->definition.text == NULL)
 	{
 		SrCacheForget(&cache_key);
-		entry = SrCacheGet(&cache_key, LoadVersion, version, owner);
+		entry = SrCacheGet(&cache_key, LoadVersion, version);
 	}
 	CheckMeaningUnchanged(remote, entry, &version->definition);
 	return entry;
 }
 
 static const SrSchema *
-SchemaOfVersion(const SrCacheEntry *entry, SrVersion *version)
+SchemaOfVersion(SrCacheEntry *entry, MemoryContext owner, SrVersion *version)
 {
 	SrError error;
-	const SrSchema *schema = UsableSchema(entry, &error);
+	const SrSchema *schema = UsableSchema(entry, owner, &error);
 
 	if (schema == NULL)
 		SrRaise(&error);
@@ -324,7 +330,7 @@ const SrSchema *
 SrResolveKnownVersion(const SrRegistry *registry, MemoryContext owner,
 					  SrVersion *version)
 {
-	return SchemaOfVersion(EntryForKnownVersion(registry, version, owner),
+	return SchemaOfVersion(EntryForKnownVersion(registry, version), owner,
 						   version);
 }
 
@@ -336,7 +342,7 @@ SrResolveVersion(const SrSubject *subject, int number, MemoryContext owner,
 	bool is_remote = registry != &sr_embedded_registry;
 	SrVersionQuestion question =
 		SrVersionQuestionFor(subject, psprintf("version %d", number));
-	const SrCacheEntry *entry;
+	SrCacheEntry *entry;
 
 	if (is_remote &&
 		(SrRecallVersion(&question, version) ||
@@ -347,8 +353,8 @@ SrResolveVersion(const SrSubject *subject, int number, MemoryContext owner,
 	if (!is_remote)
 		return SrResolveKnownVersion(registry, owner, version);
 
-	entry = EntryForFetchedVersion(registry, version, owner);
+	entry = EntryForFetchedVersion(registry, version);
 	if (number != SR_LATEST_VERSION)
 		SrRememberVersion(&question, version);
-	return SchemaOfVersion(entry, version);
+	return SchemaOfVersion(entry, owner, version);
 }

@@ -19,7 +19,7 @@ extern void SrResolverInit(void);
 /* Advances the generation.  Cannot fail, so an assign hook may call it. */
 extern void SrResolverInvalidate(void);
 
-/* Forget unknown ids and the gate's failures, so that they are tried again. */
+/* Forget unknown ids and the gate's verdicts, so that they are tried again. */
 extern void SrResolverForgetFailures(void);
 
 /*

@@ -135,16 +135,21 @@ sr_subject_issues(PG_FUNCTION_ARGS)
 	SrSubject subject = SrSubjectOfCall(fcinfo);
 	SrSubjectConfig config = SrSubjectGetConfig(&subject);
 	SrVersion latest;
-	List *issues;
+	List *numbers;
+	List *issues = NIL;
 	ListCell *cell;
 
-	if (!subject.registry->get_version(&subject, SR_LATEST_VERSION, false,
-									   &latest))
-		SrRaiseUnknownVersion(&subject, SR_LATEST_VERSION);
-	issues = SrHistoryIssues(&subject, &config,
-							 CandidateOfCall(fcinfo, &subject, &latest), false);
-
 	InitMaterializedSRF(fcinfo, 0);
+
+	/* A first version breaks nothing, but a mistyped name must not pass. */
+	if (subject.registry->get_version(&subject, SR_LATEST_VERSION, false,
+									  &latest))
+		issues =
+			SrHistoryIssues(&subject, &config,
+							CandidateOfCall(fcinfo, &subject, &latest), false);
+	else if (!subject.registry->list_versions(&subject, &numbers))
+		SrRaiseUnknownVersion(&subject, 0);
+
 	foreach(cell, issues)
 	{
 		const SrVersionIssue *found = lfirst(cell);
