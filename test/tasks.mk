@@ -24,6 +24,11 @@ test:
 	@$(MAKE) -s all $(VENV)/test.stamp
 	MAKEFLAGS= $(VENV_BIN)/pytest $(PYTEST_ARGS)
 
+test-glue-java:
+	@test/setup.sh test java
+	@$(MAKE) -s all $(VENV)/test.stamp build/glue_classpath.txt
+	MAKEFLAGS= $(VENV_BIN)/pytest test/glue_java/check_peer.py
+
 bench:
 	@test/setup.sh test
 	@$(MAKE) -s all $(VENV)/bench.stamp
@@ -52,6 +57,12 @@ lint-imports:
 $(TIDY_TARGETS): tidy/%:
 	@clang-tidy --quiet $* -- -fno-caret-diagnostics \
 		$(patsubst -I/%,-isystem /%,$(CPPFLAGS))
+
+build/glue_classpath.txt: test/glue_java/pom.xml
+	@echo "Fetching AWS's Glue Schema Registry library with Maven"
+	mvn --batch-mode --quiet --file $< -Dmdep.outputFile=$(abspath $@) \
+		org.apache.maven.plugins:maven-dependency-plugin:3.6.1:build-classpath
+	touch $@
 
 $(VENV)/bin/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -1,0 +1,46 @@
+/*
+ * encoder.h
+ *		Values to payloads: schema, frame, body.
+ */
+#ifndef SR_ENCODER_H
+#define SR_ENCODER_H
+
+#include "lib/stringinfo.h"
+#include "utils/jsonb.h"
+
+#include "schema/schema.h"
+
+/* What the caller asked for.  Any pointer but the subject may be NULL. */
+typedef struct SrEncodeRequest
+{
+	const char *subject;
+	const char *registry; /* an embedded one */
+	int version;		  /* or SR_LATEST_VERSION */
+	const char *schema;	  /* to look up or register, in place of the version */
+	const char *format;
+	Jsonb *refs;
+	const char *framing;
+	const char *compression;
+	const char *message_type;
+} SrEncodeRequest;
+
+/* All that is the same for each value, worked out once */
+typedef struct SrEncoder
+{
+	const SrSchema *schema;
+	const SrType *type;	   /* the schema's root, or the Protobuf message */
+	const char *name;	   /* for messages */
+	StringInfoData prefix; /* the payload's header, frame and message index */
+	int compress_from;	   /* an offset in the prefix, or 0 for none */
+	bool bare_bytes;	   /* the body is Avro bytes without their length */
+} SrEncoder;
+
+/* Asks the registry.  Lives in the current memory context. */
+extern SrEncoder *SrEncoderCreate(const SrEncodeRequest *request);
+
+/* These raise an error for a value that does not fit. */
+extern bytea *SrEncode(const SrEncoder *encoder, Jsonb *value);
+extern void SrEncoderRaise(const SrEncoder *encoder, SrError *error)
+	__attribute__((noreturn));
+
+#endif

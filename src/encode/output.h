@@ -1,0 +1,115 @@
+/*
+ * output.h
+ *		The payload that is being written.
+ *
+ * Growing may move the buffer, so places in it are kept as offsets.
+ */
+#ifndef SR_OUTPUT_H
+#define SR_OUTPUT_H
+
+#include "port/pg_bswap.h"
+
+#include "base/varint.h"
+#include "value/builder.h"
+
+typedef struct SrOutput
+{
+	uint8 *start;
+	uint8 *at;
+	uint8 *end;
+	SrBuilder *builder; /* has the limits and the error */
+} SrOutput;
+
+/* In the current memory context */
+extern void SrOutputInit(SrOutput *out, SrBuilder *builder);
+
+/* Raises an error past max_decoded_size, which no reader would take either. */
+extern void SrOutputGrow(SrOutput *out, Size needed);
+
+/* Put a varint before what was written since the offset, in a reserved byte. */
+extern void SrOutputEndPrefix(SrOutput *out, Size offset, uint64 prefix);
+
+static inline Size
+SrOutputOffset(const SrOutput *out)
+{
+	return out->at - out->start;
+}
+
+static inline void
+SrOutputRewind(SrOutput *out, Size offset)
+{
+	out->at = out->start + offset;
+}
+
+static inline void
+SrOutputReserve(SrOutput *out, Size needed)
+{
+	if (unlikely(needed > (Size) (out->end - out->at)))
+		SrOutputGrow(out, needed);
+}
+
+/* Room for the caller to fill */
+static inline uint8 *
+SrPutSpace(SrOutput *out, Size length)
+{
+	SrOutputReserve(out, length);
+	out->at += length;
+	return out->at - length;
+}
+
+static inline void
+SrPutBytes(SrOutput *out, const void *data, Size length)
+{
+	memcpy(SrPutSpace(out, length), data, length);
+}
+
+static inline void
+SrPutVarint(SrOutput *out, uint64 value)
+{
+	SrOutputReserve(out, SR_MAX_VARINT_LENGTH);
+	out->at = SrWriteVarint(out->at, value);
+}
+
+static inline void
+SrPutZigzag(SrOutput *out, int64 value)
+{
+	SrPutVarint(out, SrZigzagEncode(value));
+}
+
+/* Little-endian, of 4 or 8 bytes */
+static inline void
+SrPutFixed(SrOutput *out, uint64 bits, Size length)
+{
+#ifdef WORDS_BIGENDIAN
+	bits = pg_bswap64(bits);
+#endif
+	SrPutBytes(out, &bits, length);
+}
+
+static inline void
+SrPutFloat(SrOutput *out, float4 value)
+{
+	uint32 bits;
+
+	memcpy(&bits, &value, sizeof(bits));
+	SrPutFixed(out, bits, sizeof(bits));
+}
+
+static inline void
+SrPutDouble(SrOutput *out, float8 value)
+{
+	uint64 bits;
+
+	memcpy(&bits, &value, sizeof(bits));
+	SrPutFixed(out, bits, sizeof(bits));
+}
+
+/* Reserve the byte for SrOutputEndPrefix.  Returns the offset after it. */
+static inline Size
+SrOutputBeginPrefix(SrOutput *out)
+{
+	SrPutSpace(out, 1);
+	return SrOutputOffset(out);
+}
+
+#endif

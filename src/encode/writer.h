@@ -1,0 +1,20 @@
+/*
+ * writer.h
+ *		jsonb to a body, in each format.
+ *
+ * A writer takes what sr_decode makes of such a body.  If the value does not
+ * fit the type, it returns false, and the builder's error has the field path.
+ */
+#ifndef SR_WRITER_H
+#define SR_WRITER_H
+
+#include "encode/item.h"
+#include "encode/output.h"
+#include "schema/schema.h"
+
+extern bool SrWriteAvro(SrOutput *out, const SrType *type, Jsonb *value);
+extern bool SrWriteProto(SrOutput *out, const SrSchema *schema,
+						 const SrType *message, Jsonb *value);
+extern bool SrWriteJson(SrOutput *out, const SrSchema *schema, Jsonb *value);
+
+#endif
