@@ -79,30 +79,13 @@ DecodeBase64(SrBuilder *builder, SrValue *value)
 	return true;
 }
 
-/* A generated column has the declared scale, and must not round. */
-static bool
-CheckScale(SrBuilder *builder, const SrType *type, const SrValue *number)
-{
-	char *spelling;
-	SrValue unit;
-
-	if (type->precision == 0 || SrJsonScale(number) <= type->scale)
-		return true;
-	spelling = psprintf("1e-%d", type->scale);
-	return SrMakeNumber(builder, &unit, spelling, (int) strlen(spelling)) &&
-		   (SrJsonIsMultiple(number, &unit) ||
-			SrJsonMismatch(builder,
-						   psprintf("a decimal of scale %d", type->scale),
-						   number));
-}
-
 /* The converter's decimal.format decides how it writes one; the schema is mute.
  */
 static bool
 ApplyBytes(SrBuilder *builder, const SrType *type, SrValue *value)
 {
 	if (type->logical == SR_LOGICAL_DECIMAL && SrJsonIsNumber(value))
-		return CheckScale(builder, type, value);
+		return true;
 	if (!DecodeBase64(builder, value))
 		return false;
 	return type->logical == SR_LOGICAL_NONE ||

@@ -7,6 +7,7 @@
 #include "funcapi.h"
 #include "utils/builtins.h"
 
+#include "decode/call.h"
 #include "decode/decoder.h"
 #include "validate/given_schema.h"
 #include "value/from_json.h"
@@ -99,7 +100,7 @@ Datum
 sr_validate(PG_FUNCTION_ARGS)
 {
 	PayloadCall *call = GetPayloadCall(fcinfo->flinfo);
-	const bytea *header = PG_ARGISNULL(1) ? NULL : PG_GETARG_BYTEA_PP(1);
+	const bytea *header = SrOptionalBytea(fcinfo, 1);
 	SrError error;
 
 	call->violations = NIL;
