@@ -149,9 +149,9 @@ def test_shared_branches_take_no_exponential_time(db):
     assert not is_valid(db, schema, b"[" * 200 + b"1" + b"]" * 200)
 
     doubling = {str(i): {"allOf": [{"$ref": f"#/definitions/{i + 1}"}] * 2} for i in range(100)}
-    schema = {"$ref": "#/definitions/0", "definitions": doubling | {"100": {"type": "null"}}}
-    assert violations(db, schema, None) == []
-    assert set(violations(db, schema, 1)) == {("", "type", "1 is not of type null")}
+    chain = {"$ref": "#/definitions/0", "definitions": doubling | {"100": {"type": "null"}}}
+    assert violations(db, chain, None) == []
+    assert set(violations(db, chain, 1)) == {("", "type", "1 is not of type null")}
 
 
 def test_violations_name_the_place_and_the_rule(db):
