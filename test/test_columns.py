@@ -8,6 +8,7 @@ from decimal import Decimal
 
 import pytest
 
+from support.avro_random import RandomAvro, encode
 from support.landing import (
     avro_body,
     avro_writer,
@@ -37,7 +38,7 @@ def derive(db, options=""):
         db.execute(f"SELECT sr_create_view('landing', 'as_view'{options})")
         db.execute(f"SELECT sr_materialize('landing', 'as_table'{options})")
         db.execute(one(db, f"SELECT sr_table_ddl('landing', 'from_ddl'{options})"))
-        db.execute(f"SELECT sr_materialize('landing', 'from_ddl', append => true{options})")
+        db.execute(f"SELECT sr_materialize('landing', 'from_ddl'{options}, append => true)")
         found = rows(db, "TABLE as_view")
         for relation in ("as_view", "as_table", "from_ddl"):
             assert columns_of(db, relation) == listed, relation
@@ -95,6 +96,26 @@ def test_formats_and_frames_share_a_table(db):
     ]
 
 
+def test_random_records_give_what_sr_decode_does(db):
+    for seed in range(40):
+        avro = RandomAvro(seed)
+        schema = avro.record()
+        if not schema["fields"]:
+            continue
+        with db.transaction(force_rollback=True):
+            schema_id = register(db, schema)
+            land(db, [frame(schema_id, encode(schema, avro.value(schema))) for _ in range(5)])
+            db.execute("SELECT sr_materialize('landing', 't'), sr_create_view('landing', 'v')")
+            db.execute("SELECT sr_materialize('landing', 'flat', flatten => true)")
+            expected = (
+                "SELECT jsonb_populate_record(NULL::t, sr_decode(payload))::text FROM landing"
+            )
+            assert rows(db, "SELECT t::text FROM t") == rows(db, expected), seed
+            assert rows(db, "SELECT v::text FROM v") == rows(db, expected), seed
+            by_name = "SELECT sr_decode_rows(NULL::flat, 'landing')::text"
+            assert rows(db, "SELECT flat::text FROM flat") == rows(db, by_name), seed
+
+
 def test_toasted_payloads(db):
     proto = 'syntax = "proto3"; message A { int32 a = 1; } message B { string b = 1; }'
     version = one(db, "SELECT sr_register_glue('glued', %s, 'protobuf')", proto)
@@ -109,7 +130,7 @@ def test_a_schema_that_is_not_a_record_gives_one_column(db):
     land(db, [frame(register(db, '"long"'), b"\x0e")])
     assert derive(db) == ([("value", "bigint")], [(7,)])
     land(db, [avro_writer(db, record(value="string"))(value="field")])
-    assert sorted(derive(db)[1], key=str) == [("field", None), (None, 7)]
+    assert derive(db)[1] == [(7, None), (None, "field")]
 
 
 @pytest.mark.parametrize("query", DERIVING)

@@ -134,6 +134,20 @@ def test_the_callers_types_are_obeyed(db):
         db.execute(APPEND)
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_column_made_for_one_version_does_not_round_another(db, order):
+    old = avro_writer(db, record(price=decimal(9, 2)))(price=Decimal("1.25"))
+    new = avro_writer(db, record(price=decimal(9, 3)))(price=Decimal("1.255"))
+    land(db, [old])
+    db.execute(APPEND)
+    db.execute("TRUNCATE landing")
+    land(db, [old, new][::order])
+    with fails("42804", '"price"', "numeric(9,2)", "numeric(9,3)"):
+        db.execute(APPEND)
+    db.execute("ALTER TABLE orders ALTER price TYPE numeric(10, 3)")
+    assert one(db, APPEND) == 2
+
+
 def test_defaults_and_indexes(db, write):
     db.execute(
         """CREATE TABLE orders (gone int, n int GENERATED ALWAYS AS IDENTITY, note text,
@@ -249,13 +263,13 @@ def test_progress_notices(db, write, notices):
 
 
 def test_decode_rows(db, write):
-    db.execute("CREATE TYPE line AS (origin text, id bigint); ANALYZE landing")
-    query = "SELECT * FROM sr_decode_rows(ROW('kafka', 0)::line, 'landing')"
+    db.execute("CREATE TYPE item AS (origin text, id bigint); ANALYZE landing")
+    query = "SELECT * FROM sr_decode_rows(ROW('kafka', 0)::item, 'landing')"
     assert rows(db, query) == [("kafka", 1), ("kafka", 2), ("kafka", 3)]
     assert one(db, f"EXPLAIN (FORMAT JSON) {query}")[0]["Plan"]["Plan Rows"] == 4
-    assert rows(db, "SELECT sr_decode_rows(NULL::line, 'landing')::text LIMIT 1") == [("(,1)",)]
+    assert rows(db, "SELECT sr_decode_rows(NULL::item, 'landing')::text LIMIT 1") == [("(,1)",)]
 
-    db.execute("CREATE DOMAIN early AS line CHECK ((VALUE).id < 3)")
+    db.execute("CREATE DOMAIN early AS item CHECK ((VALUE).id < 3)")
     with fails("23514"):
         db.execute("SELECT * FROM sr_decode_rows(NULL::early, 'landing')")
     with fails("42804", "row type"):

@@ -63,7 +63,8 @@ HasName(List *names, const char *name)
 }
 
 static void
-RaiseConflict(const Match *match, const SrColumn *column, SrSqlType type)
+RaiseConflict(const SrColumnSet *set, const SrColumn *column, SrSqlType type,
+			  const char *schema)
 {
 	SrSqlType wide;
 	const char *hint =
@@ -71,14 +72,14 @@ RaiseConflict(const Match *match, const SrColumn *column, SrSqlType type)
 
 	if (SrWiden(ColumnType(column), type, &wide))
 		hint = psprintf(
-			column->in_table
-				? "Type %s holds both. Create the view again with widen => true, or alter the table's column to that type."
+			column->in_table && !set->provisional
+				? "Type %s holds both. Alter a table's column to it; create a view again with widen => true."
 				: "Type %s holds both. Pass widen => true to use it.",
 			TypeText(wide));
 	ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 			errmsg("column \"%s\" has type %s in %s, but %s in %s",
 				   column->name, TypeText(ColumnType(column)), column->schema,
-				   TypeText(type), match->writer->name),
+				   TypeText(type), schema),
 			errhint("%s", hint));
 }
 
@@ -205,7 +206,7 @@ NeededType(const Match *match, const SrColumn *column, const SrFieldNode *node)
 	if (column->untyped)
 		return field_type;
 	if (!match->set->options->widen || !SrWiden(needed, field_type, &needed))
-		RaiseConflict(match, column, field_type);
+		RaiseConflict(match->set, column, field_type, match->writer->name);
 	return needed;
 }
 
@@ -231,6 +232,24 @@ MergeField(const Match *match, SrColumn *column, const SrFieldNode *node)
 	column->untyped &= IsUntyped(node);
 	column->widened |= retyped && column->in_table;
 	return retyped;
+}
+
+static void
+GuardScale(const Match *match, SrColumn *column, const SrFieldNode *node)
+{
+	SrSqlType type = FieldType(node);
+
+	if (SrSqlTypeEquals(ColumnType(column), type) && column->schema == NULL)
+		column->schema = Keep(match->set, match->writer->name);
+	else if (SrWouldRound(ColumnType(column), type))
+	{
+		column->finer_schema = Keep(match->set, match->writer->name);
+		column->finer_typmod = type.typmod;
+	}
+	if (column->schema != NULL && column->finer_schema != NULL)
+		RaiseConflict(match->set, column,
+					  (SrSqlType){column->typid, column->finer_typmod},
+					  column->finer_schema);
 }
 
 static SrColumn *
@@ -407,7 +426,9 @@ MergeMatches(const Match *match)
 			continue;
 		if (column->generated)
 			changed |= MergeField(match, column, match->nodes[i]);
-		else if (i >= decoded)
+		else if (set->guard_scale)
+			GuardScale(match, column, match->nodes[i]);
+		if (i >= decoded)
 		{
 			set->spare = list_delete_ptr(set->spare, column);
 			set->columns = lappend(set->columns, column);
@@ -464,7 +485,7 @@ SrColumnSetBind(SrColumnSet *set, const SrWriter *writer,
 		if (column->generated &&
 			!SrSqlTypeEquals(NeededType(&match, column, node),
 							 ColumnType(column)))
-			RaiseConflict(&match, column, FieldType(node));
+			RaiseConflict(set, column, FieldType(node), writer->name);
 		sources[i].mode = SR_COLUMN_BY_PATH;
 		sources[i].path = list_concat_copy(set->root, SrFieldPath(node));
 		bound++;

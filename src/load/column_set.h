@@ -36,6 +36,9 @@ typedef struct SrColumn
 	bool in_table;	   /* the table or view has it */
 	bool widened;	   /* ... but with a narrower type */
 	char *former_name; /* ... or under this name; else NULL */
+
+	char *finer_schema; /* a writer whose values it rounds; see guard_scale */
+	int32 finer_typmod;
 } SrColumn;
 
 typedef struct SrColumnSet
@@ -52,6 +55,13 @@ typedef struct SrColumnSet
 	char *first_error;		 /* why Discover passed over a row; may be NULL */
 	int first_sqlstate;
 	bool provisional; /* nobody has seen the table, so its names may change */
+
+	/*
+	 * For a table whose history is not known.  A column with just the type that
+	 * one writer gives may well have been generated, so it is a conflict if it
+	 * would round another's values.
+	 */
+	bool guard_scale;
 	MemoryContext context;
 } SrColumnSet;
 

@@ -253,6 +253,7 @@ FindTarget(Load *load, RangeVar *target, bool append)
 	load->is_new = !OidIsValid(load->table);
 	load->target = load->is_new ? SrTargetQualify(target) : target;
 	load->set->provisional = load->is_new;
+	load->set->guard_scale = !load->is_new;
 
 	if (!load->is_new)
 		SrColumnSetUseTable(load->set, load->table);

@@ -26,19 +26,24 @@ static const Capacity binary_types[] = {
 	{FLOAT4OID, true, 24},	 {FLOAT8OID, true, 53},
 };
 
+/* A numeric's typmod has the precision above a signed scale of 11 bits. */
+static int
+Scale(int32 typmod)
+{
+	return (((typmod - VARHDRSZ) & 0x7FF) ^ 0x400) - 0x400;
+}
+
 static bool
 GetCapacity(SrSqlType type, Capacity *capacity)
 {
 	if (type.typid == NUMERICOID)
 	{
-		/* The precision, above a signed scale of 11 bits */
-		int32 packed = type.typmod - VARHDRSZ;
-
 		*capacity = (Capacity){.typid = NUMERICOID, .digits = PG_INT16_MAX};
-		if (packed >= 0)
+		if (type.typmod >= 0)
 		{
-			capacity->scale = ((packed & 0x7FF) ^ 0x400) - 0x400;
-			capacity->digits = (packed >> 16) - capacity->scale;
+			capacity->scale = Scale(type.typmod);
+			capacity->digits =
+				((type.typmod - VARHDRSZ) >> 16) - capacity->scale;
 		}
 		return true;
 	}
@@ -103,4 +108,13 @@ SrWiden(SrSqlType a, SrSqlType b, SrSqlType *wide)
 		return false;
 	wide->typid = get_array_type(wide->typid);
 	return true;
+}
+
+bool
+SrWouldRound(SrSqlType column, SrSqlType field)
+{
+	if (column.typid != field.typid || column.typmod < 0 ||
+		(column.typid != NUMERICOID && column.typid != NUMERICARRAYOID))
+		return false;
+	return field.typmod < 0 || Scale(field.typmod) > Scale(column.typmod);
 }

@@ -53,7 +53,8 @@ def json_writer(db: Connection, schema: object) -> Callable[[object], bytes]:
 
 def land(db: Connection, payloads: Iterable[bytes | None]) -> None:
     """Append to the table `landing`, which is made if need be."""
-    db.execute("CREATE TABLE IF NOT EXISTS landing (position serial, payload bytea)")
+    if one(db, "SELECT to_regclass('landing')") is None:
+        db.execute("CREATE TABLE landing (position serial, payload bytea)")
     with db.cursor().copy("COPY landing (payload) FROM STDIN") as copy:
         for payload in payloads:
             copy.write_row([payload])
