@@ -11,6 +11,7 @@ from confluent_kafka.schema_registry.confluent.type import decimal_pb2, variant_
 from google.protobuf import descriptor_pb2 as d
 
 from support.protoc import INSTALLED, SAMPLES, compile_files, compile_text
+from support.protoc import field as wire_field
 from support.sql import fails, one
 
 PROTO3 = 'syntax = "proto3";\n'
@@ -109,7 +110,8 @@ def test_every_built_in_can_be_imported(db):
 def test_confluents_field_meta_is_kept(db):
     meta = '{doc: "a" "b", params: [{key: "scale", value: "2"}, {value: "9" key: "precision"}]}'
     file = describe(db, PROTO3 + f"message M {{ int32 a = 1 [(confluent.field_meta) = {meta}]; }}")
-    kept = file.message_type[0].field[0].options.Extensions[meta_pb2.field_meta]
+    extension = meta_pb2.DESCRIPTOR.extensions_by_name["field_meta"]
+    kept = file.message_type[0].field[0].options.Extensions[extension]
     assert (kept.doc, dict(kept.params)) == ("ab", {"scale": "2", "precision": "9"})
 
 
@@ -177,16 +179,10 @@ def test_an_error_names_the_import_at_fault(db):
 
 
 def nested_descriptor(depth):
-    def wrap(tag, body):
-        length, size = b"", len(body)
-        while size >= 0x80:
-            length, size = length + bytes([size & 0x7F | 0x80]), size >> 7
-        return tag + length + bytes([size]) + body
-
-    message = b"\x0a\x01M"
+    message = wire_field(1, b"M")
     for _ in range(depth - 1):
-        message = b"\x0a\x01M" + wrap(b"\x1a", message)
-    return base64.b64encode(wrap(b"\x22", message)).decode()
+        message = wire_field(1, b"M") + wire_field(3, message)
+    return base64.b64encode(wire_field(4, message)).decode()
 
 
 def test_limits(db):

@@ -36,3 +36,15 @@ def message_class(text: str, name: str) -> Any:
     for file in compile_text(text).values():
         pool.Add(file)
     return message_factory.GetMessageClass(pool.FindMessageTypeByName(name))
+
+
+def varint(number: int) -> bytes:
+    number %= 2**64
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
+
+
+def field(number: int, value: int | bytes) -> bytes:
+    """A field on the wire: a varint, or bytes with their length."""
+    if isinstance(value, int):
+        return varint(number << 3) + varint(value)
+    return varint(number << 3 | 2) + varint(len(value)) + value
