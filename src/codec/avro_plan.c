@@ -22,15 +22,15 @@ typedef struct Record
 	SrAvroStep *fields;
 } Record;
 
-typedef struct Compiler
+struct SrAvroCompiler
 {
 	HTAB *records;
 	List *pending; /* Records; a queue, as chains of them can be long */
 	SrError *error;
-} Compiler;
+};
 
 static SrAvroStep *
-FieldSteps(Compiler *compiler, const SrType *type, const SrWant *want)
+FieldSteps(SrAvroCompiler *compiler, const SrType *type, const SrWant *want)
 {
 	RecordKey key = {type, want != NULL && want->fields == NULL ? &sr_want_all
 																: want};
@@ -46,8 +46,8 @@ FieldSteps(Compiler *compiler, const SrType *type, const SrWant *want)
 }
 
 /* Looks only one record deep; a wrong "true" just costs an early refusal. */
-static bool
-MayBeEmpty(const SrType *type)
+bool
+SrAvroMayBeEmpty(const SrType *type)
 {
 	if (type->kind != SR_KIND_RECORD)
 		return type->kind == SR_KIND_NULL ||
@@ -57,17 +57,14 @@ MayBeEmpty(const SrType *type)
 	{
 		const SrType *field = type->fields[i].type;
 
-		if (field->kind != SR_KIND_RECORD && !MayBeEmpty(field))
+		if (field->kind != SR_KIND_RECORD && !SrAvroMayBeEmpty(field))
 			return false;
 	}
 	return true;
 }
 
-static bool CompileStep(Compiler *compiler, SrAvroStep *step,
-						const SrType *type, const SrWant *want);
-
 static bool
-CompileUnion(Compiler *compiler, SrAvroStep *step, const SrWant *want)
+CompileUnion(SrAvroCompiler *compiler, SrAvroStep *step, const SrWant *want)
 {
 	const SrType *type = step->type;
 	const SrType *optional = SrTypeUnwrap(type);
@@ -75,7 +72,7 @@ CompileUnion(Compiler *compiler, SrAvroStep *step, const SrWant *want)
 
 	if (optional != type && type->nbranches == 2)
 	{
-		if (!CompileStep(compiler, step, optional, want))
+		if (!SrAvroCompileStep(compiler, step, optional, want))
 			return false;
 		step->null_branch = (int8) (type->branches[0] == optional);
 		return true;
@@ -86,7 +83,7 @@ CompileUnion(Compiler *compiler, SrAvroStep *step, const SrWant *want)
 	{
 		SrAvroStep *branch = &step->children[i];
 
-		if (!CompileStep(compiler, branch, type->branches[i], want))
+		if (!SrAvroCompileStep(compiler, branch, type->branches[i], want))
 			return false;
 		if (tags && SrTypeIsRecord(branch->type))
 		{
@@ -98,9 +95,9 @@ CompileUnion(Compiler *compiler, SrAvroStep *step, const SrWant *want)
 	return true;
 }
 
-static bool
-CompileStep(Compiler *compiler, SrAvroStep *step, const SrType *type,
-			const SrWant *want)
+bool
+SrAvroCompileStep(SrAvroCompiler *compiler, SrAvroStep *step,
+				  const SrType *type, const SrWant *want)
 {
 	static const uint8 ops[] = {
 		[SR_KIND_NULL] = SR_AVRO_NULL,	   [SR_KIND_BOOLEAN] = SR_AVRO_BOOLEAN,
@@ -129,10 +126,10 @@ CompileStep(Compiler *compiler, SrAvroStep *step, const SrType *type,
 		case SR_KIND_ARRAY:
 		case SR_KIND_MAP:
 			step->empty_items =
-				type->kind == SR_KIND_ARRAY && MayBeEmpty(type->items);
+				type->kind == SR_KIND_ARRAY && SrAvroMayBeEmpty(type->items);
 			step->children = palloc(sizeof(SrAvroStep));
-			return CompileStep(compiler, step->children, type->items,
-							   want && want->items ? want->items : want);
+			return SrAvroCompileStep(compiler, step->children, type->items,
+									 want && want->items ? want->items : want);
 		case SR_KIND_UNION:
 			return CompileUnion(compiler, step, want);
 		default:
@@ -140,27 +137,34 @@ CompileStep(Compiler *compiler, SrAvroStep *step, const SrType *type,
 	}
 }
 
-bool
-SrAvroCompile(SrAvroStep *step, const SrType *type, const SrWant *want,
-			  SrError *error)
+SrAvroCompiler *
+SrAvroCompileBegin(SrError *error)
 {
-	Compiler compiler = {
+	SrAvroCompiler *compiler = palloc(sizeof(SrAvroCompiler));
+
+	*compiler = (SrAvroCompiler){
 		SrHashCreate("Avro records", sizeof(RecordKey), sizeof(Record)), NIL,
 		error};
-	bool valid = CompileStep(&compiler, step, type, want);
+	return compiler;
+}
 
-	while (valid && compiler.pending != NIL)
+bool
+SrAvroCompileEnd(SrAvroCompiler *compiler)
+{
+	bool valid = true;
+
+	while (valid && compiler->pending != NIL)
 	{
-		const Record *record = llast(compiler.pending);
+		const Record *record = llast(compiler->pending);
 		const SrWant *whole = record->key.want;
 
 		CHECK_FOR_INTERRUPTS();
-		compiler.pending = list_delete_last(compiler.pending);
+		compiler->pending = list_delete_last(compiler->pending);
 		for (int i = 0; valid && i < record->key.type->nfields; i++)
-			valid = CompileStep(
-				&compiler, &record->fields[i], record->key.type->fields[i].type,
+			valid = SrAvroCompileStep(
+				compiler, &record->fields[i], record->key.type->fields[i].type,
 				whole && whole->fields ? whole->fields[i] : whole);
 	}
-	hash_destroy(compiler.records);
+	hash_destroy(compiler->records);
 	return valid;
 }

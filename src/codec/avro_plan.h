@@ -5,7 +5,7 @@
 #ifndef SR_AVRO_PLAN_H
 #define SR_AVRO_PLAN_H
 
-#include "value/value.h"
+#include "value/builder.h"
 
 typedef enum SrAvroOp
 {
@@ -23,8 +23,21 @@ typedef enum SrAvroOp
 	SR_AVRO_ARRAY,
 	SR_AVRO_MAP,
 	SR_AVRO_UNION,
-	SR_AVRO_DECIMAL_RECORD /* Debezium's VariableScaleDecimal */
+	SR_AVRO_DECIMAL_RECORD, /* Debezium's VariableScaleDecimal */
+	SR_AVRO_CUSTOM			/* for schema resolution */
 } SrAvroOp;
+
+struct SrAvroStep;
+
+typedef const uint8 *(*SrAvroRead)(const struct SrAvroStep *step,
+								   SrBuilder *builder, const uint8 *at,
+								   const uint8 *end, SrValue *value);
+
+/* Whoever makes a custom step embeds this in a struct of their own. */
+typedef struct SrAvroCustom
+{
+	SrAvroRead read;
+} SrAvroCustom;
 
 typedef struct SrAvroStep
 {
@@ -36,11 +49,26 @@ typedef struct SrAvroStep
 	const SrType *type;
 	const SrType *tagged; /* for a record that says its type; else NULL */
 
-	/* A record's fields, a union's branches, or an array's or map's items */
-	struct SrAvroStep *children;
+	union
+	{
+		/* A record's fields, a union's branches, or a collection's items */
+		struct SrAvroStep *children;
+		const SrAvroCustom *custom;
+	};
 } SrAvroStep;
 
-extern bool SrAvroCompile(SrAvroStep *step, const SrType *type,
-						  const SrWant *want, SrError *error);
+/*
+ * Steps from one compiler share the plans of their records, and are whole only
+ * after SrAvroCompileEnd.  Failures fill the error given at the beginning.
+ */
+typedef struct SrAvroCompiler SrAvroCompiler;
+
+extern SrAvroCompiler *SrAvroCompileBegin(SrError *error);
+extern bool SrAvroCompileStep(SrAvroCompiler *compiler, SrAvroStep *step,
+							  const SrType *type, const SrWant *want);
+extern bool SrAvroCompileEnd(SrAvroCompiler *compiler);
+
+/* For empty_items: whether a value of the type may take no bytes */
+extern bool SrAvroMayBeEmpty(const SrType *type);
 
 #endif

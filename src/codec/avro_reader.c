@@ -8,9 +8,8 @@
  */
 #include "postgres.h"
 
-#include "codec/avro_plan.h"
+#include "codec/avro_reader.h"
 #include "codec/avro_wire.h"
-#include "codec/reader.h"
 #include "value/logical.h"
 #include "value/scalar.h"
 
@@ -23,14 +22,6 @@ typedef struct AvroReader
 static const uint8 *ReadNested(const SrAvroStep *step, SrBuilder *builder,
 							   const uint8 *at, const uint8 *end,
 							   SrValue *value);
-
-/* For an error that the value layer has started */
-static pg_attribute_cold const uint8 *
-FailedAt(SrBuilder *builder, const uint8 *at)
-{
-	SrErrorAt(builder->error, at - builder->origin);
-	return NULL;
-}
 
 static inline void
 MakeFloat(SrValue *value, const uint8 *data, int size)
@@ -152,7 +143,7 @@ ReadValue(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 		default:
 			return ReadNested(step, builder, at, end, value);
 	}
-	return likely(made) ? at : FailedAt(builder, start);
+	return likely(made) ? at : SrAvroFailedAt(builder, start);
 }
 
 static pg_attribute_always_inline const uint8 *
@@ -164,9 +155,9 @@ ReadStep(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 }
 
 /* For the places that are not worth a copy of all that */
-static pg_noinline const uint8 *
-ReadOne(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
-		const uint8 *end, SrValue *value)
+pg_noinline const uint8 *
+SrAvroReadStep(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
+			   const uint8 *end, SrValue *value)
 {
 	return ReadStep(step, builder, at, end, value);
 }
@@ -183,20 +174,9 @@ ReadRecord(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 	int stride = step->wanted;
 
 	if (!SrBuilderCount(builder, type->nfields))
-		return FailedAt(builder, at);
+		return SrAvroFailedAt(builder, at);
 	if (step->wanted)
-	{
-		value->kind = SR_VALUE_RECORD;
-		value->record.type = step->tagged != NULL ? step->tagged : type;
-		value->record.fields = cell = SrBuilderAlloc(
-			builder, sizeof(SrValue) * value->record.type->nfields);
-		if (step->tagged != NULL)
-		{
-			SrMakeString(&cell[type->nfields], SR_VALUE_TEXT, type->name,
-						 (int) strlen(type->name));
-			cell[type->nfields].offset = value->offset;
-		}
-	}
+		cell = SrAvroStartRecord(step, builder, value);
 
 	for (; field < last; field++, cell += stride)
 	{
@@ -274,11 +254,12 @@ ReadEntry(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 	SrMakeString(&key, SR_VALUE_TEXT, (const char *) data, (int) length);
 	if (step->wanted &&
 		!SrMakeText(builder, &key, key.string.data, key.string.length))
-		return FailedAt(builder, at);
+		return SrAvroFailedAt(builder, at);
 	entry->key = key.string.data;
 	entry->key_length = key.string.length;
 
-	at = ReadOne(step->children, builder, data + length, end, &entry->value);
+	at = SrAvroReadStep(step->children, builder, data + length, end,
+						&entry->value);
 	if (at == NULL)
 		SrErrorInField(builder->error, entry->key, entry->key_length);
 	return at;
@@ -328,7 +309,7 @@ ReadDecimalRecord(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 		return NULL;
 	if (step->wanted &&
 		!SrMakeDecimal(builder, value, data, (int) length, (int32) scale))
-		return FailedAt(builder, at);
+		return SrAvroFailedAt(builder, at);
 	return data + length;
 }
 
@@ -342,15 +323,17 @@ ReadNested(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 	{
 		at = SrAvroReadChoice(builder, at, end, step->type->nbranches,
 							  "union branch", &branch);
-		return at == NULL
-				   ? NULL
-				   : ReadOne(&step->children[branch], builder, at, end, value);
+		return at == NULL ? NULL
+						  : SrAvroReadStep(&step->children[branch], builder, at,
+										   end, value);
 	}
 	if (step->op == SR_AVRO_DECIMAL_RECORD)
 		return ReadDecimalRecord(step, builder, at, end, value);
+	if (step->op == SR_AVRO_CUSTOM)
+		return step->custom->read(step, builder, at, end, value);
 
 	if (!SrBuilderEnter(builder))
-		return FailedAt(builder, at);
+		return SrAvroFailedAt(builder, at);
 	if (step->op == SR_AVRO_RECORD)
 		at = ReadRecord(step, builder, at, end, value);
 	else if (step->op == SR_AVRO_ARRAY)
@@ -365,8 +348,8 @@ static bool
 ReadBody(SrReader *reader, SrBuilder *builder, const uint8 *body,
 		 const uint8 *end, SrValue *value)
 {
-	const uint8 *at =
-		ReadOne(&((AvroReader *) reader)->root, builder, body, end, value);
+	const uint8 *at = SrAvroReadStep(&((AvroReader *) reader)->root, builder,
+									 body, end, value);
 
 	if (at != end && at != NULL)
 		SrAvroMalformed(builder, at, "%lld of its bytes are left over",
@@ -375,12 +358,24 @@ ReadBody(SrReader *reader, SrBuilder *builder, const uint8 *body,
 }
 
 SrReader *
-SrAvroReaderCreate(const SrSchema *schema, const SrType *type,
-				   const SrWant *want, SrError *error)
+SrAvroReaderOf(const SrAvroStep *root)
 {
 	AvroReader *reader = palloc(sizeof(AvroReader));
 
 	reader->reader.read = ReadBody;
-	return SrAvroCompile(&reader->root, type, want, error) ? &reader->reader
-														   : NULL;
+	reader->root = *root;
+	return &reader->reader;
+}
+
+SrReader *
+SrAvroReaderCreate(const SrSchema *schema, const SrType *type,
+				   const SrWant *want, SrError *error)
+{
+	SrAvroCompiler *compiler = SrAvroCompileBegin(error);
+	SrAvroStep root;
+
+	if (!SrAvroCompileStep(compiler, &root, type, want) ||
+		!SrAvroCompileEnd(compiler))
+		return NULL;
+	return SrAvroReaderOf(&root);
 }

@@ -25,29 +25,16 @@ typedef enum TypeGroup
 	GROUP_MAP
 } TypeGroup;
 
-static const struct
-{
-	const char *name;
-	TypeGroup group;
-} field_types[] = {
-	[SR_PROTO_DOUBLE] = {"double", GROUP_DOUBLE},
-	[SR_PROTO_FLOAT] = {"float", GROUP_FLOAT},
-	[SR_PROTO_INT64] = {"int64", GROUP_VARINT},
-	[SR_PROTO_UINT64] = {"uint64", GROUP_VARINT},
-	[SR_PROTO_INT32] = {"int32", GROUP_VARINT},
-	[SR_PROTO_FIXED64] = {"fixed64", GROUP_FIXED64},
-	[SR_PROTO_FIXED32] = {"fixed32", GROUP_FIXED32},
-	[SR_PROTO_BOOL] = {"bool", GROUP_VARINT},
-	[SR_PROTO_STRING] = {"string", GROUP_STRING},
-	[SR_PROTO_GROUP] = {NULL, GROUP_MESSAGE},
-	[SR_PROTO_MESSAGE] = {NULL, GROUP_MESSAGE},
-	[SR_PROTO_BYTES] = {"bytes", GROUP_STRING},
-	[SR_PROTO_UINT32] = {"uint32", GROUP_VARINT},
-	[SR_PROTO_ENUM] = {NULL, GROUP_VARINT},
-	[SR_PROTO_SFIXED32] = {"sfixed32", GROUP_FIXED32},
-	[SR_PROTO_SFIXED64] = {"sfixed64", GROUP_FIXED64},
-	[SR_PROTO_SINT32] = {"sint32", GROUP_ZIGZAG},
-	[SR_PROTO_SINT64] = {"sint64", GROUP_ZIGZAG},
+static const TypeGroup type_groups[] = {
+	[SR_PROTO_DOUBLE] = GROUP_DOUBLE,	 [SR_PROTO_FLOAT] = GROUP_FLOAT,
+	[SR_PROTO_INT64] = GROUP_VARINT,	 [SR_PROTO_UINT64] = GROUP_VARINT,
+	[SR_PROTO_INT32] = GROUP_VARINT,	 [SR_PROTO_FIXED64] = GROUP_FIXED64,
+	[SR_PROTO_FIXED32] = GROUP_FIXED32,	 [SR_PROTO_BOOL] = GROUP_VARINT,
+	[SR_PROTO_STRING] = GROUP_STRING,	 [SR_PROTO_GROUP] = GROUP_MESSAGE,
+	[SR_PROTO_MESSAGE] = GROUP_MESSAGE,	 [SR_PROTO_BYTES] = GROUP_STRING,
+	[SR_PROTO_UINT32] = GROUP_VARINT,	 [SR_PROTO_ENUM] = GROUP_VARINT,
+	[SR_PROTO_SFIXED32] = GROUP_FIXED32, [SR_PROTO_SFIXED64] = GROUP_FIXED64,
+	[SR_PROTO_SINT32] = GROUP_ZIGZAG,	 [SR_PROTO_SINT64] = GROUP_ZIGZAG,
 };
 
 static void CompareMessages(SrCheck *check, const void *reader_message,
@@ -58,7 +45,7 @@ GroupOf(const SrField *field)
 {
 	return field->type->kind == SR_KIND_MAP
 			   ? GROUP_MAP
-			   : field_types[SrProtoFieldOf(field)->type].group;
+			   : type_groups[SrProtoFieldOf(field)->type];
 }
 
 static const char *
@@ -68,8 +55,8 @@ TypeNameOf(const SrField *field)
 
 	if (GroupOf(field) == GROUP_MAP)
 		return "a map";
-	return field_types[proto->type].name ? field_types[proto->type].name
-										 : proto->element->name;
+	return proto->element->name ? proto->element->name
+								: SrProtoTypeKeyword(proto->type);
 }
 
 static const char *
@@ -135,6 +122,17 @@ ReportType(SrCheck *check, const char *kind, const SrField *reader,
 		TypeNameOf(writer), check->writer);
 }
 
+static void
+ReportLabel(SrCheck *check, const SrProtoField *reader,
+			const SrProtoField *writer)
+{
+	SrBreak(check, NULL, "FIELD_NUMERIC_LABEL_CHANGED",
+			"field %d is %s in the %s schema and %s in the %s one; keep the "
+			"old label, or use a new field number",
+			reader->number, LabelOf(reader), check->reader, LabelOf(writer),
+			check->writer);
+}
+
 static bool
 CheckSameGroup(SrCheck *check, const SrField *reader, const SrField *writer)
 {
@@ -190,12 +188,7 @@ CompareFields(SrCheck *check, const void *reader_field,
 	}
 	else if (group != GROUP_STRING && reader->labeled && writer->labeled &&
 			 strcmp(LabelOf(reader), LabelOf(writer)) != 0)
-		SrBreak(
-			check, NULL, "FIELD_NUMERIC_LABEL_CHANGED",
-			"field %d is %s in the %s schema and %s in the %s one; keep the "
-			"old label, or use a new field number",
-			reader->number, LabelOf(reader), check->reader, LabelOf(writer),
-			check->writer);
+		ReportLabel(check, reader, writer);
 }
 
 static void
@@ -488,6 +481,18 @@ SrProtoCheck(SrCheck *check, const SrSchema *reader, const SrSchema *writer)
 				  SrProtoSchemaOf(writer)->file, "");
 }
 
+const SrType *
+SrProtoCounterpart(const SrSchema *reader, const SrType *message)
+{
+	const char *package = PackageOf(SrProtoSchemaOf(reader)->file);
+	const char *moved = psprintf("%s%s%s", package, package[0] ? "." : "",
+								 NameInPackage(message));
+	const SrType *same =
+		SrProtoFindMessage(reader, message->name, (int) strlen(message->name));
+
+	return same ? same : SrProtoFindMessage(reader, moved, (int) strlen(moved));
+}
+
 static void CompareEncodings(SrCheck *check, const void *reader_message,
 							 const void *writer_message);
 
@@ -498,8 +503,13 @@ CompareFieldEncodings(SrCheck *check, const void *reader_field,
 	const SrProtoField *reader = SrProtoFieldOf(reader_field);
 	const SrProtoField *writer = SrProtoFieldOf(writer_field);
 
-	if (!CheckSameGroup(check, reader_field, writer_field) ||
-		GroupOf(reader_field) < GROUP_MESSAGE)
+	if (!CheckSameGroup(check, reader_field, writer_field))
+		return;
+
+	/* A reader that expects one number passes over a packed list of them. */
+	if (writer->packed && !reader->repeated)
+		ReportLabel(check, reader, writer);
+	if (GroupOf(reader_field) < GROUP_MESSAGE)
 		return;
 	if (reader->wire_type != writer->wire_type ||
 		SrProtoMessageOf(reader->element)->well_known !=

@@ -7,9 +7,13 @@
 
 #include "compat/check.h"
 
+/* The reader's message of the same name, its package aside; or NULL */
+extern const SrType *SrProtoCounterpart(const SrSchema *reader,
+										const SrType *message);
+
 /*
  * The first field, at any depth, whose bytes the reader would take for
- * something else; or NULL.  Names, labels and oneofs do not matter here.
+ * something else; or NULL.  Names and oneofs do not matter here.
  */
 extern const SrIssue *SrProtoMisreading(const SrType *reader,
 										const SrType *writer);

@@ -1,0 +1,11 @@
+
+CREATE FUNCTION sr_decode_resolved(
+	payload bytea,
+	subject text,
+	version integer DEFAULT NULL,
+	header bytea DEFAULT NULL,
+	registry text DEFAULT NULL)
+RETURNS jsonb AS 'MODULE_PATHNAME'
+LANGUAGE C STABLE PARALLEL SAFE COST 50;
+COMMENT ON FUNCTION sr_decode_resolved(bytea, text, integer, bytea, text)
+	IS 'decode a payload to jsonb under a subject''s version, by default the latest';
