@@ -75,9 +75,19 @@ pytestmark = [
 ]
 
 
+class GlueWithArns(MockGlue):
+    """The Java consumer takes a schema's name from its ARN."""
+
+    def add(self, name, definition, data_format="AVRO"):
+        version_id = super().add(name, definition, data_format)
+        arn = f"arn:aws:glue:{REGION}:123456789012:schema/{name}"
+        self.schemas[name].versions[-1]["SchemaArn"] = arn
+        return version_id
+
+
 @pytest.fixture(scope="module")
 def glue():
-    with MockGlue() as mock:
+    with GlueWithArns() as mock:
         yield mock
 
 
