@@ -14,8 +14,10 @@
 #include "value/logical.h"
 #include "value/spell.h"
 
-static bool WriteOther(SrOutput *out, const SrType *type, const SrItem *item);
-static bool WriteUnion(SrOutput *out, const SrType *type, const SrItem *item);
+static bool WriteOther(SrOutput *out, const SrAvroWriteStep *step,
+					   const SrItem *item);
+static bool WriteUnion(SrOutput *out, const SrAvroWriteStep *step,
+					   const SrItem *item);
 
 static inline void
 PutString(SrOutput *out, const void *data, Size length)
@@ -30,30 +32,22 @@ PutString(SrOutput *out, const void *data, Size length)
 
 /* The commonest types are written here, inline in the loops of containers. */
 static pg_attribute_always_inline bool
-WriteValue(SrOutput *out, const SrType *type, const SrItem *item)
+WriteValue(SrOutput *out, const SrAvroWriteStep *step, const SrItem *item)
 {
 	int64 integer;
 	float8 real;
 
-	if (type->kind == SR_KIND_UNION)
+	if (step->null_branch != SR_NOT_NULLABLE)
 	{
-		int null =
-			type->nbranches == 2 && type->branches[1]->kind == SR_KIND_NULL;
+		bool is_null = item->type == JENTRY_ISNULL;
 
-		if (type->nbranches != 2 || type->branches[null]->kind != SR_KIND_NULL)
-			return WriteUnion(out, type, item);
-		if (item->type == JENTRY_ISNULL)
-		{
-			*SrPutSpace(out, 1) = (uint8) SrZigzagEncode(null);
+		*SrPutSpace(out, 1) =
+			(uint8) SrZigzagEncode(step->null_branch == is_null);
+		if (is_null)
 			return true;
-		}
-		*SrPutSpace(out, 1) = (uint8) SrZigzagEncode(!null);
-		type = type->branches[!null];
 	}
-	if (type->logical != SR_LOGICAL_NONE)
-		return WriteOther(out, type, item);
 
-	switch (type->kind)
+	switch (step->kind)
 	{
 		case SR_KIND_STRING:
 			if (unlikely(item->type != JENTRY_ISSTRING))
@@ -62,7 +56,7 @@ WriteValue(SrOutput *out, const SrType *type, const SrItem *item)
 			return true;
 		case SR_KIND_INT32:
 		case SR_KIND_INT64:
-			if (!SrItemToInteger(out->builder, item, type->kind, &integer))
+			if (!SrItemToInteger(out->builder, item, step->kind, &integer))
 				return false;
 			SrPutZigzag(out, integer);
 			return true;
@@ -77,7 +71,7 @@ WriteValue(SrOutput *out, const SrType *type, const SrItem *item)
 			*SrPutSpace(out, 1) = item->type == JENTRY_ISBOOL_TRUE;
 			return true;
 		default:
-			return WriteOther(out, type, item);
+			return WriteOther(out, step, item);
 	}
 }
 
@@ -113,21 +107,23 @@ WriteMissing(SrOutput *out, const SrField *field)
 }
 
 static bool
-WriteRecord(SrOutput *out, const SrType *record, const SrItem *object,
+WriteRecord(SrOutput *out, const SrAvroWriteStep *step, const SrItem *object,
 			bool tagged)
 {
+	const SrType *record = step->type;
 	const SrItem *items = SrItemFields(out->builder, object, record, tagged);
-	const SrField *end = record->fields + record->nfields;
+	const SrAvroWriteStep *steps = step->children;
+	int count = record->nfields;
 
 	if (items == NULL || !SrBuilderEnter(out->builder))
 		return false;
-	for (const SrField *field = record->fields; field < end; field++, items++)
+	for (int i = 0; i < count; i++)
 	{
-		if (unlikely(items->type == SR_ITEM_MISSING
-						 ? !WriteMissing(out, field)
-						 : !WriteValue(out, field->type, items)))
-			return SrErrorInField(out->builder->error, field->name,
-								  field->name_length);
+		if (unlikely(items[i].type == SR_ITEM_MISSING
+						 ? !WriteMissing(out, &record->fields[i])
+						 : !WriteValue(out, &steps[i], &items[i])))
+			return SrErrorInField(out->builder->error, record->fields[i].name,
+								  record->fields[i].name_length);
 	}
 	SrBuilderLeave(out->builder);
 	return true;
@@ -151,7 +147,7 @@ EndBlock(SrOutput *out)
 }
 
 static bool
-WriteArray(SrOutput *out, const SrType *type, const SrItem *array)
+WriteArray(SrOutput *out, const SrAvroWriteStep *step, const SrItem *array)
 {
 	SrCursor cursor;
 	uint32 count;
@@ -167,14 +163,14 @@ WriteArray(SrOutput *out, const SrType *type, const SrItem *array)
 		SrItem item = SrNextChild(&cursor);
 
 		CHECK_FOR_INTERRUPTS();
-		if (!WriteValue(out, type->items, &item))
+		if (!WriteValue(out, step->children, &item))
 			return SrErrorInItem(out->builder->error, i);
 	}
 	return EndBlock(out);
 }
 
 static bool
-WriteMap(SrOutput *out, const SrType *type, const SrItem *object)
+WriteMap(SrOutput *out, const SrAvroWriteStep *step, const SrItem *object)
 {
 	SrCursor keys;
 	SrCursor values;
@@ -194,7 +190,7 @@ WriteMap(SrOutput *out, const SrType *type, const SrItem *object)
 
 		CHECK_FOR_INTERRUPTS();
 		PutString(out, key.data, key.length);
-		if (!WriteValue(out, type->items, &value))
+		if (!WriteValue(out, step->children, &value))
 			return SrErrorInField(out->builder->error, key.data,
 								  (int) key.length);
 	}
@@ -373,15 +369,17 @@ WriteLogical(SrOutput *out, const SrType *type, const SrItem *item)
 }
 
 static bool
-WriteOther(SrOutput *out, const SrType *type, const SrItem *item)
+WriteOther(SrOutput *out, const SrAvroWriteStep *step, const SrItem *item)
 {
+	const SrType *type = step->type;
 	float4 real;
 
-	if (type->logical != SR_LOGICAL_NONE)
-		return WriteLogical(out, type, item);
-
-	switch (type->kind)
+	switch (step->kind)
 	{
+		case SR_KIND_ANY:
+			return WriteLogical(out, type, item);
+		case SR_KIND_UNION:
+			return WriteUnion(out, step, item);
 		case SR_KIND_NULL:
 			return item->type == JENTRY_ISNULL ||
 				   SrItemMismatch(out->builder, item, "null");
@@ -396,11 +394,11 @@ WriteOther(SrOutput *out, const SrType *type, const SrItem *item)
 		case SR_KIND_ENUM:
 			return WriteEnum(out, type, item);
 		case SR_KIND_RECORD:
-			return WriteRecord(out, type, item, false);
+			return WriteRecord(out, step, item, false);
 		case SR_KIND_ARRAY:
-			return WriteArray(out, type, item);
+			return WriteArray(out, step, item);
 		case SR_KIND_MAP:
-			return WriteMap(out, type, item);
+			return WriteMap(out, step, item);
 		default:
 			elog(ERROR, "unexpected Avro type kind %d", (int) type->kind);
 	}
@@ -456,8 +454,9 @@ FitsNoBranch(SrOutput *out, const SrType *type, const SrItem *item)
  * against max_items, which bounds the work that nested unions can cause.
  */
 static bool
-WriteUnion(SrOutput *out, const SrType *type, const SrItem *item)
+WriteUnion(SrOutput *out, const SrAvroWriteStep *step, const SrItem *item)
 {
+	const SrType *type = step->type;
 	SrBuilder *builder = out->builder;
 	Size offset = SrOutputOffset(out);
 	int depth = builder->depth;
@@ -467,7 +466,7 @@ WriteUnion(SrOutput *out, const SrType *type, const SrItem *item)
 	if (tagged >= 0)
 	{
 		SrPutZigzag(out, tagged);
-		return WriteRecord(out, type->branches[tagged], item, true);
+		return WriteRecord(out, &step->children[tagged], item, true);
 	}
 
 	for (SrRank rank = SR_RANK_EXACT; rank < SR_RANK_UNSUITED; rank++)
@@ -479,7 +478,7 @@ WriteUnion(SrOutput *out, const SrType *type, const SrItem *item)
 			if (attempts++ > 0)
 				FreeError(builder->error);
 			SrPutZigzag(out, i);
-			if (WriteValue(out, type->branches[i], item))
+			if (WriteValue(out, &step->children[i], item))
 				return true;
 			if (builder->error->sqlstate == SR_ERRCODE_LIMIT)
 				return false;
@@ -497,9 +496,9 @@ WriteUnion(SrOutput *out, const SrType *type, const SrItem *item)
 }
 
 bool
-SrWriteAvro(SrOutput *out, const SrType *type, Jsonb *value)
+SrWriteAvro(SrOutput *out, const SrAvroWriteStep *step, Jsonb *value)
 {
 	SrItem root = SrRootItem(value);
 
-	return WriteValue(out, type, &root);
+	return WriteValue(out, step, &root);
 }

@@ -15,6 +15,8 @@
 #include "registry/subject.h"
 #include "schema/proto_schema.h"
 
+#define CACHE_LINE 64
+
 static const SrKeyword framing_keywords[] = {
 	{"confluent", SR_FRAME_CONFLUENT_ID},
 	{"glue", SR_FRAME_GLUE},
@@ -177,6 +179,8 @@ SrEncoderCreate(const SrEncodeRequest *request)
 				errmsg("%s has rules that encrypt its data", encoder->name),
 				errdetail("The payload would hold that data in the clear."));
 	ChooseType(encoder, request->message_type);
+	if (encoder->schema->definition.format == SR_FORMAT_AVRO)
+		encoder->avro_step = SrAvroCompileForWriting(encoder->type);
 
 	pq_begintypsend(&encoder->prefix);
 	if (kind == SR_FRAME_GLUE)
@@ -199,7 +203,7 @@ WriteBody(const SrEncoder *encoder, SrOutput *out, Jsonb *value)
 	switch (encoder->schema->definition.format)
 	{
 		case SR_FORMAT_AVRO:
-			return SrWriteAvro(out, encoder->type, value);
+			return SrWriteAvro(out, encoder->avro_step, value);
 		case SR_FORMAT_PROTOBUF:
 			return SrWriteProto(out, encoder->schema, encoder->type, value);
 		default:
@@ -220,6 +224,20 @@ DropLength(SrOutput *out, Size offset)
 	out->at += count;
 }
 
+/*
+ * A stored value is rarely in the CPU's cache, and waiting for it takes as long
+ * as encoding a small one.  A page fills from its end, so a scan's next value
+ * lies just below this one.  Where it does not, the hint does no harm.
+ */
+static inline void
+PrefetchNext(const Jsonb *value)
+{
+	Size size = Min(VARSIZE(value), BLCKSZ / 2) + 2 * CACHE_LINE;
+
+	for (Size distance = CACHE_LINE; distance <= size; distance += CACHE_LINE)
+		__builtin_prefetch((const void *) ((uintptr_t) value - distance));
+}
+
 bytea *
 SrEncode(const SrEncoder *encoder, Jsonb *value)
 {
@@ -227,6 +245,7 @@ SrEncode(const SrEncoder *encoder, Jsonb *value)
 	SrError error;
 	SrOutput out;
 
+	PrefetchNext(value);
 	SrBuilderInit(&builder, &sr_limits, NULL, &error);
 	SrOutputInit(&out, &builder);
 	SrPutBytes(&out, encoder->prefix.data, encoder->prefix.len);

@@ -8,6 +8,7 @@
 #include "lib/stringinfo.h"
 #include "utils/jsonb.h"
 
+#include "encode/avro_steps.h"
 #include "schema/schema.h"
 
 /* What the caller asked for.  Any pointer but the subject may be NULL. */
@@ -28,8 +29,9 @@ typedef struct SrEncodeRequest
 typedef struct SrEncoder
 {
 	const SrSchema *schema;
-	const SrType *type;	   /* the schema's root, or the Protobuf message */
-	const char *name;	   /* for messages */
+	const SrType *type; /* the schema's root, or the Protobuf message */
+	const SrAvroWriteStep *avro_step; /* the type, compiled */
+	const char *name;				  /* for messages */
 	StringInfoData prefix; /* the payload's header, frame and message index */
 	int compress_from;	   /* an offset in the prefix, or 0 for none */
 	bool bare_bytes;	   /* the body is Avro bytes without their length */

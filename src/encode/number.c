@@ -1,9 +1,6 @@
 /*
  * number.c
  *		jsonb's numbers as the integers, floats and decimals of a body.
- *
- * This reads the layout that value/numeric.h describes.  jsonb holds neither
- * NaN nor an infinity as a number.
  */
 #include "postgres.h"
 
@@ -16,18 +13,10 @@
 #include "value/numeric.h"
 
 #define DECIMALS_PER_DIGIT 4
+#define MAX_DIVIDED_DIGITS 6
 
 /* No numeric has more, so more can come only from a schema's absurd scale. */
 #define MAX_PRECISION (131072 + 16383)
-
-typedef struct Number
-{
-	const int16 *digits;
-	int ndigits;
-	int weight;
-	int scale;
-	bool negative;
-} Number;
 
 /* The number as mantissa * 10^exponent, where the mantissa ends in no zero */
 typedef struct Mantissa
@@ -38,23 +27,8 @@ typedef struct Mantissa
 	int exponent;
 } Mantissa;
 
-static pg_attribute_always_inline Number
-ReadNumber(const SrItem *item)
-{
-	Numeric numeric = SrItemNumeric(item);
-	const uint16 *words = (const uint16 *) VARDATA(numeric);
-	int nwords = (int) ((VARSIZE(numeric) - VARHDRSZ) / sizeof(uint16));
-
-	if (likely(words[0] & 0x8000))
-		return (Number){(const int16 *) words + 1, nwords - 1,
-						(words[0] & 0x3F) - (words[0] & 0x40),
-						(words[0] >> 7) & 0x3F, (words[0] & 0x2000) != 0};
-	return (Number){(const int16 *) words + 2, nwords - 2, (int16) words[1],
-					words[0] & 0x3FFF, (words[0] & 0x4000) != 0};
-}
-
 static inline Mantissa
-ReadMantissa(const Number *number)
+ReadMantissa(const SrNumber *number)
 {
 	int first;
 	int zeros;
@@ -75,8 +49,8 @@ ReadMantissa(const Number *number)
 }
 
 bool
-SrItemToInteger(SrBuilder *builder, const SrItem *item, SrKind kind,
-				int64 *result)
+SrItemToIntegerSlow(SrBuilder *builder, const SrItem *item, SrKind kind,
+					int64 *result)
 {
 	/* The largest magnitudes, above zero and below */
 	static const uint64 limits[][2] = {
@@ -85,21 +59,20 @@ SrItemToInteger(SrBuilder *builder, const SrItem *item, SrKind kind,
 		[SR_KIND_UINT32] = {PG_UINT32_MAX, 0},
 		[SR_KIND_UINT64] = {PG_UINT64_MAX, 0},
 	};
-	Number number;
+	SrNumber number;
 	uint64 magnitude = 0;
 	bool overflow = false;
 
 	if (unlikely(item->type != JENTRY_ISNUMERIC))
 		return SrItemMismatch(builder, item, "an integer");
-	number = ReadNumber(item);
+	number = SrItemNumber(item);
 	if (unlikely(number.ndigits > Max(number.weight + 1, 0)))
 		return SrItemMismatch(builder, item, "an integer");
 
 	for (int i = 0; i <= number.weight && !overflow; i++)
 		overflow =
 			pg_mul_u64_overflow(magnitude, SR_NUMERIC_BASE, &magnitude) ||
-			pg_add_u64_overflow(magnitude,
-								i < number.ndigits ? number.digits[i] : 0,
+			pg_add_u64_overflow(magnitude, SrNumberDigit(&number, i),
 								&magnitude);
 	if (unlikely(overflow || magnitude > limits[kind][number.negative]))
 		return SrItemOutOfRange(builder, item,
@@ -107,50 +80,6 @@ SrItemToInteger(SrBuilder *builder, const SrItem *item, SrKind kind,
 
 	*result = (int64) (number.negative ? 0 - magnitude : magnitude);
 	return true;
-}
-
-/*
- * The number's magnitude as bits * 2^-shift, near enough that converting the
- * bits to a float or double rounds as the exact value would.  Fails for those
- * with many digits or a large exponent, which are left to strtod.
- */
-static pg_attribute_always_inline bool
-ToBinary(const Number *number, int64 *bits, int *shift)
-{
-	Mantissa mantissa = ReadMantissa(number);
-	int64 digits = 0;
-
-	if (mantissa.precision + Max(mantissa.exponent, 0) > SR_MAX_SMALL_SCALE ||
-		mantissa.exponent < -SR_MAX_SMALL_SCALE)
-		return false;
-	for (int i = 0; i < number->ndigits - 1; i++)
-		digits = digits * SR_NUMERIC_BASE + number->digits[i];
-	digits = digits * mantissa.last_base + mantissa.last;
-
-	if (mantissa.exponent >= 0)
-	{
-		*bits = digits * sr_powers_of_ten[mantissa.exponent];
-		*shift = 0;
-		return true;
-	}
-#ifdef HAVE_INT128
-	{
-		uint64 divisor = sr_powers_of_ten[-mantissa.exponent];
-		uint128 dividend;
-		uint64 quotient;
-
-		/* Get 61 or 62 bits, the lowest of which says that more would follow.
-		 */
-		*shift =
-			61 + pg_leftmost_one_pos64(divisor) - pg_leftmost_one_pos64(digits);
-		dividend = (uint128) digits << *shift;
-		quotient = (uint64) (dividend / divisor);
-		*bits = (int64) (quotient | ((uint128) quotient * divisor != dividend));
-		return true;
-	}
-#else
-	return false;
-#endif
 }
 
 /* 2^-shift, for a shift that keeps it a normal double */
@@ -162,6 +91,68 @@ PowerOfTwo(int shift)
 
 	memcpy(&power, &bits, sizeof(power));
 	return power;
+}
+
+/*
+ * Round the number's magnitude correctly by one integer division.  Fails for
+ * more digits than the shortest form of a double has, and for a large exponent.
+ */
+static pg_attribute_always_inline bool
+Divide(const SrNumber *number, bool single, float8 *result)
+{
+#ifdef HAVE_INT128
+	/* 10,000 is 625 * 2^4, and the twos are left to the exponent. */
+	static const uint64 powers_of_625[MAX_DIVIDED_DIGITS + 1] = {
+		1,
+		625,
+		390625,
+		244140625,
+		152587890625,
+		95367431640625,
+		59604644775390625,
+	};
+	int count = Max(number->ndigits, number->weight + 1);
+	int fraction = count - 1 - number->weight;
+	uint128 dividend = 0;
+	uint64 divisor;
+	uint64 quotient;
+	int64 bits;
+	int shift;
+
+	/* Few digits and their divisor are exact as doubles, so only this rounds.
+	 */
+	if (!single && number->ndigits <= 3 && (uint32) (number->weight + 2) <= 4)
+	{
+		*result =
+			(float8) (SrNumberDigit(number, 0) * INT64CONST(100000000) +
+					  SrNumberDigit(number, 1) * INT64CONST(10000) +
+					  SrNumberDigit(number, 2)) /
+			(float8)
+				sr_powers_of_ten[(2 - number->weight) * DECIMALS_PER_DIGIT];
+		return true;
+	}
+
+	if (count > MAX_DIVIDED_DIGITS || fraction > MAX_DIVIDED_DIGITS)
+		return false;
+	for (int i = 0; i < count; i++)
+		dividend = dividend * SR_NUMERIC_BASE + SrNumberDigit(number, i);
+	divisor = powers_of_625[fraction];
+
+	/* Get 61 or 62 bits, the lowest of which says that more would follow. */
+	shift = 61 + pg_leftmost_one_pos64(divisor) -
+			(dividend >> 64 ? 64 + pg_leftmost_one_pos64(dividend >> 64)
+							: pg_leftmost_one_pos64((uint64) dividend | 1));
+	if (shift < 0)
+		return false;
+	dividend <<= shift;
+	quotient = (uint64) (dividend / divisor);
+	bits = (int64) (quotient | ((uint128) quotient * divisor != dividend));
+	*result = (single ? (float4) bits : (float8) bits) *
+			  PowerOfTwo(shift + fraction * DECIMALS_PER_DIGIT);
+	return true;
+#else
+	return false;
+#endif
 }
 
 static bool
@@ -182,19 +173,16 @@ ReadNonFinite(SrBuilder *builder, const SrItem *item, float8 *result)
 static pg_attribute_always_inline bool
 ToFloating(SrBuilder *builder, const SrItem *item, bool single, float8 *result)
 {
-	Number number;
-	int64 bits;
-	int shift;
+	SrNumber number;
 	char *text;
 
 	if (unlikely(item->type != JENTRY_ISNUMERIC))
 		return ReadNonFinite(builder, item, result);
 
-	number = ReadNumber(item);
-	if (likely(ToBinary(&number, &bits, &shift)))
+	number = SrItemNumber(item);
+	if (likely(Divide(&number, single, result)))
 	{
-		bits = number.negative ? -bits : bits;
-		*result = (single ? (float4) bits : (float8) bits) * PowerOfTwo(shift);
+		*result *= 1 - 2 * number.negative;
 		return true;
 	}
 
@@ -280,7 +268,7 @@ SrItemToDecimal(SrBuilder *builder, const SrItem *item, const SrType *type,
 				SrDecimal *result)
 {
 	bool declared = type->logical == SR_LOGICAL_DECIMAL;
-	Number number;
+	SrNumber number;
 	Mantissa mantissa;
 	int64 zeros;
 	uint32 *limbs;
@@ -288,7 +276,7 @@ SrItemToDecimal(SrBuilder *builder, const SrItem *item, const SrType *type,
 
 	if (unlikely(item->type != JENTRY_ISNUMERIC))
 		return SrItemMismatch(builder, item, "a number");
-	number = ReadNumber(item);
+	number = SrItemNumber(item);
 	mantissa = ReadMantissa(&number);
 	result->scale = declared ? type->scale : number.scale;
 

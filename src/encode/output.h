@@ -7,6 +7,7 @@
 #ifndef SR_OUTPUT_H
 #define SR_OUTPUT_H
 
+#include "port/pg_bitutils.h"
 #include "port/pg_bswap.h"
 
 #include "base/varint.h"
@@ -63,19 +64,6 @@ SrPutBytes(SrOutput *out, const void *data, Size length)
 	memcpy(SrPutSpace(out, length), data, length);
 }
 
-static inline void
-SrPutVarint(SrOutput *out, uint64 value)
-{
-	SrOutputReserve(out, SR_MAX_VARINT_LENGTH);
-	out->at = SrWriteVarint(out->at, value);
-}
-
-static inline void
-SrPutZigzag(SrOutput *out, int64 value)
-{
-	SrPutVarint(out, SrZigzagEncode(value));
-}
-
 /* Little-endian, of 4 or 8 bytes */
 static inline void
 SrPutFixed(SrOutput *out, uint64 bits, Size length)
@@ -84,6 +72,36 @@ SrPutFixed(SrOutput *out, uint64 bits, Size length)
 	bits = pg_bswap64(bits);
 #endif
 	SrPutBytes(out, &bits, length);
+}
+
+/* Integers' lengths vary too much for a loop, so up to 8 bytes go at once. */
+static pg_attribute_always_inline void
+SrPutVarint(SrOutput *out, uint64 value)
+{
+	int extra_bytes;
+
+	if (unlikely(value >> 56 != 0))
+	{
+		SrOutputReserve(out, SR_MAX_VARINT_LENGTH);
+		out->at = SrWriteVarint(out->at, value);
+		return;
+	}
+
+	/* Open a gap after each 28 bits, each 14 and each 7, for the flags. */
+	extra_bytes = pg_leftmost_one_pos64(value | 1) / 7u;
+	value += (value & UINT64CONST(0x00FFFFFFF0000000)) * 15;
+	value += (value & UINT64CONST(0x0FFFC0000FFFC000)) * 3;
+	value += value & UINT64CONST(0x3F803F803F803F80);
+	value |= UINT64CONST(0x8080808080808080) &
+			 ((UINT64CONST(1) << 8 * extra_bytes) - 1);
+	SrPutFixed(out, value, sizeof(value));
+	out->at -= sizeof(value) - 1 - extra_bytes;
+}
+
+static pg_attribute_always_inline void
+SrPutZigzag(SrOutput *out, int64 value)
+{
+	SrPutVarint(out, SrZigzagEncode(value));
 }
 
 static inline void

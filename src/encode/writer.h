@@ -8,11 +8,13 @@
 #ifndef SR_WRITER_H
 #define SR_WRITER_H
 
+#include "encode/avro_steps.h"
 #include "encode/item.h"
 #include "encode/output.h"
 #include "schema/schema.h"
 
-extern bool SrWriteAvro(SrOutput *out, const SrType *type, Jsonb *value);
+extern bool SrWriteAvro(SrOutput *out, const SrAvroWriteStep *step,
+						Jsonb *value);
 extern bool SrWriteProto(SrOutput *out, const SrSchema *schema,
 						 const SrType *message, Jsonb *value);
 extern bool SrWriteJson(SrOutput *out, const SrSchema *schema, Jsonb *value);
