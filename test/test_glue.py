@@ -248,3 +248,13 @@ def test_region_is_checked(db, glue):
     configure(db, glue_region=REGION.upper())
     one(db, DECODE, glue_frame(glue.add("s", '"int"'), b"\x02"))
     assert one(db, "SELECT registry FROM sr_cache") == f"glue:{REGION}:{glue.url}"
+
+
+@pytest.mark.parametrize(
+    ("region", "domain"), [("us-east-1", "amazonaws.com"), ("cn-north-1", "amazonaws.com.cn")]
+)
+def test_default_endpoint_is_in_the_name(db, region, domain):
+    """Only the name is computed: sr_registry_name makes no request."""
+    configure(db, fetch="off", glue_region=region)
+    name = one(db, "SELECT sr_registry_name('glue')")
+    assert name == f"glue:{region}:https://glue.{region}.{domain}"
