@@ -5,6 +5,7 @@ import uuid
 import zlib
 from datetime import UTC, datetime
 from decimal import Decimal
+from typing import Any
 
 import pytest
 
@@ -146,14 +147,15 @@ def array(items):
 
 
 def test_widening(db):
-    for a, b, wide in [
+    cases: list[tuple[Any, Any, str]] = [
         (("int", 1), ("long", 2**40), "bigint"),
         (("float", 0.5), ("double", 0.1), "double precision"),
         (("int", 2**24 + 1), ("float", 0.5), "double precision"),
         ((decimal(6, 1), Decimal("99999.9")), (decimal(4, 3), Decimal("1.234")), "numeric(8,3)"),
         (("long", 2**63 - 1), (decimal(4, 2), Decimal("1.25")), "numeric(21,2)"),
         ((array("int"), [1]), (array("long"), [2**40]), "bigint[]"),
-    ]:
+    ]
+    for a, b, wide in cases:
         for first, second in [(a, b), (b, a)]:
             with db.transaction(force_rollback=True):
                 land_versions(db, first, second)
@@ -162,12 +164,13 @@ def test_widening(db):
 
 
 def test_widening_never_loses(db):
-    for versions in [
+    cases: list[list[Any]] = [
         [("long", 1), ("double", 1.0)],
         [("int", 1), ("string", "1")],
         [(decimal(4, 2), Decimal(1)), ("double", 1.0)],
         [("int", 1), (array("int"), [1])],
-    ]:
+    ]
+    for versions in cases:
         with fails("42804", "amount"), db.transaction():
             land_versions(db, *versions)
             db.execute("SELECT sr_columns('landing', widen => true)")
