@@ -179,6 +179,20 @@ def test_paging_lists_available_versions(db, glue):
     assert len(glue.calls("ListSchemaVersions")) == 2
 
 
+def test_copies_outlive_glue(db, glue):
+    payload = glue_frame(glue.add("s", ORDER), b"\x02")
+    db.execute("CREATE TABLE landing AS SELECT %s::bytea AS payload", [payload])
+    assert one(db, "SELECT sr_store_schemas('landing')") == 1
+    assert one(db, "SELECT count(*) FROM sr_changed_schemas()") == 0
+    glue.schemas.clear()
+    assert one(db, "SELECT status FROM sr_changed_schemas()") == "missing"
+
+    db.execute("SELECT sr_cache_clear()")
+    assert one(db, DECODE, payload) == {"n": 1}
+    configure(db, glue_region="")
+    assert one(db, DECODE, payload) == {"n": 1}
+
+
 def test_latest_version_is_an_available_one(db, glue):
     available = glue.add("s", '"int"')
     glue.statuses = ["FAILURE"]
