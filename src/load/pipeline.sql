@@ -1,0 +1,125 @@
+/*
+ * Pipelines: their state, and the functions that make and run them.
+ *
+ * pipeline/state.c reads and writes these tables by column position.  No role
+ * is granted anything on them; the views in pipeline_views.sql show each role
+ * its part.  Tables and roles are kept as regclass and regrole, which a dump
+ * spells by name.  There are no foreign keys, as they would make every write to
+ * a source wait for a lock on its pipeline's row.
+ */
+CREATE TABLE @extschema@.sr_pipeline (
+	id serial PRIMARY KEY,
+	source regclass NOT NULL,
+	name text NOT NULL UNIQUE,
+	owner regrole NOT NULL,
+	target regclass,					-- NULL until it exists
+	target_schema text NOT NULL,
+	target_name text NOT NULL,
+	source_columns text[] NOT NULL,		-- those that a run reads
+	options jsonb NOT NULL,
+	mode text NOT NULL,
+	key_column text,
+	key_format text NOT NULL,
+	target_key text[],					-- NULL until a run has worked it out
+	target_key_given boolean NOT NULL,
+	order_by text[],
+	batch_size integer NOT NULL,
+	max_bad_share double precision NOT NULL,
+	backfill_pending boolean NOT NULL,
+	column_set jsonb,
+	loaded bigint NOT NULL DEFAULT 0,
+	skipped bigint NOT NULL DEFAULT 0,
+	last_run timestamptz
+);
+
+/* Copies of source rows that wait for a run, packed into page-sized chunks */
+CREATE TABLE @extschema@.sr_pipeline_queue (
+	pipeline integer NOT NULL,
+	queued_at timestamptz NOT NULL,
+	pid integer NOT NULL,
+	row_count integer NOT NULL,
+	column_names text[] NOT NULL,
+	packed_rows bytea NOT NULL,
+	PRIMARY KEY (pipeline, queued_at, pid)
+) WITH (toast_tuple_target = 8160, vacuum_truncate = off);
+ALTER TABLE @extschema@.sr_pipeline_queue ALTER packed_rows SET STORAGE EXTERNAL,
+	ALTER column_names SET STORAGE MAIN;
+
+CREATE TABLE @extschema@.sr_pipeline_dead_letter (
+	pipeline integer NOT NULL,
+	id bigserial,
+	failed_at timestamptz NOT NULL,
+	attempts integer NOT NULL,
+	column_names text[] NOT NULL,
+	packed_row bytea NOT NULL,
+	sqlstate text NOT NULL,
+	message text NOT NULL,
+	detail text,
+	hint text,
+	PRIMARY KEY (pipeline, id)
+);
+
+/* How far each key of an upsert has come; see pipeline/history.h */
+CREATE TABLE @extschema@.sr_pipeline_key (
+	pipeline integer NOT NULL,
+	key bytea NOT NULL,
+	row_position bytea NOT NULL,
+	column_positions bytea,
+	PRIMARY KEY (pipeline, key)
+) WITH (fillfactor = 90);
+
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline', '');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline_id_seq', '');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline_queue', '');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline_dead_letter', '');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline_dead_letter_id_seq', '');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline_key', '');
+
+CREATE FUNCTION @extschema@.sr_pipeline_capture() RETURNS trigger
+	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.sr_pipeline_capture IS
+	'internal: the trigger that queues the new rows of a pipeline''s source';
+
+CREATE FUNCTION @extschema@.sr_create_pipeline(
+	name text, source regclass, target text,
+	payload_column name DEFAULT 'payload', header_column name DEFAULT NULL,
+	carry name[] DEFAULT NULL, fields text[] DEFAULT NULL,
+	flatten boolean DEFAULT false, widen boolean DEFAULT false,
+	subject text DEFAULT NULL, min_compatibility text DEFAULT 'none',
+	message_type text DEFAULT NULL, protobuf_index text DEFAULT 'zigzag',
+	id_bytes integer DEFAULT 4, invalid_text text DEFAULT 'error',
+	mode text DEFAULT 'append', key_column name DEFAULT NULL,
+	key_format text DEFAULT 'plain', target_key name[] DEFAULT NULL,
+	order_by name[] DEFAULT NULL, backfill text DEFAULT 'now',
+	batch_size integer DEFAULT 50000, max_bad_share double precision DEFAULT 0.5)
+	RETURNS void
+	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.sr_create_pipeline IS
+	'set up an incremental load of a table''s old and new payloads';
+
+CREATE FUNCTION @extschema@.sr_drop_pipeline(name text, if_exists boolean DEFAULT false)
+	RETURNS void
+	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.sr_drop_pipeline IS
+	'remove a pipeline with its pending rows and dead letters; the tables stay';
+
+CREATE FUNCTION @extschema@.sr_set_pipeline_owner(name text, owner regrole) RETURNS void
+	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.sr_set_pipeline_owner IS
+	'hand a pipeline to another role';
+
+CREATE PROCEDURE @extschema@.sr_run(
+	name text, batch_size integer DEFAULT NULL, max_bad_share double precision DEFAULT NULL)
+	AS 'MODULE_PATHNAME' LANGUAGE C;
+COMMENT ON PROCEDURE @extschema@.sr_run IS
+	'load a pipeline''s pending rows, in committed batches';
+
+CREATE PROCEDURE @extschema@.sr_retry(name text, batch_size integer DEFAULT NULL)
+	AS 'MODULE_PATHNAME' LANGUAGE C;
+COMMENT ON PROCEDURE @extschema@.sr_retry IS
+	'try a pipeline''s dead letters again';
+
+CREATE FUNCTION @extschema@.sr_discard_dead_letters(name text, ids bigint[]) RETURNS bigint
+	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.sr_discard_dead_letters IS
+	'delete some of a pipeline''s dead letters, and return how many';

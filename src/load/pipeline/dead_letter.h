@@ -1,0 +1,19 @@
+/*
+ * dead_letter.h
+ *		Rows that could not be loaded, kept whole with the reason.
+ */
+#ifndef SR_DEAD_LETTER_H
+#define SR_DEAD_LETTER_H
+
+#include "load/pipeline/event.h"
+
+/* Store the events that failed, and put back the dead letters that are hidden.
+ */
+extern void SrDeadLettersWrite(int32 pipeline, const SrSlice *slice);
+
+/* As for the queue; see queue.h */
+extern SrCursor SrDeadLetterCursor(int32 pipeline);
+extern void SrDeadLettersClaim(int32 pipeline, SrCursor *cursor,
+							   SrSlice *slice);
+
+#endif

@@ -1,0 +1,39 @@
+/*
+ * queue.h
+ *		Source rows that wait for a run.
+ *
+ * Rows are stored in chunks that fill a page, so that queueing and claiming
+ * cost little more than copying their bytes.
+ */
+#ifndef SR_QUEUE_H
+#define SR_QUEUE_H
+
+#include "load/pipeline/event.h"
+#include "load/pipeline/state.h"
+
+/* A chunk that is being filled */
+typedef struct SrChunk
+{
+	int32 pipeline;
+	ArrayType *column_names;
+	int32 row_count;
+	StringInfoData rows; /* starts with room for a varlena header */
+} SrChunk;
+
+/* Allocates, and copies the names, in the current memory context. */
+extern void SrChunkInit(SrChunk *chunk, int32 pipeline,
+						ArrayType *column_names);
+extern bool SrChunkHasRoom(const SrChunk *chunk, const StringInfoData *row);
+extern void SrChunkAdd(SrChunk *chunk, const StringInfoData *row);
+extern void SrChunkWrite(SrChunk *chunk, SrStateTable *queue);
+extern void SrChunkReset(SrChunk *chunk);
+
+/* Covers what is queued now, so that a run ends while writers go on. */
+extern SrCursor SrQueueCursor(int32 pipeline);
+
+/* Fill the slice with chunks that no other runner has claimed. */
+extern void SrQueueClaim(int32 pipeline, SrCursor *cursor, SrSlice *slice);
+
+extern int64 SrQueueLength(int32 pipeline);
+
+#endif

@@ -1,0 +1,65 @@
+/* What each role may see of pipelines */
+
+CREATE FUNCTION @extschema@.sr_packed_bytes(column_names text[], packed_row bytea, wanted text)
+	RETURNS bytea
+	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION @extschema@.sr_packed_bytes IS
+	'internal: one bytea column of a queued row';
+
+CREATE FUNCTION @extschema@.sr_packed_jsonb(column_names text[], packed_row bytea, omitted text)
+	RETURNS jsonb
+	AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION @extschema@.sr_packed_jsonb IS
+	'internal: the columns of a queued row, as text';
+
+CREATE FUNCTION @extschema@.sr_packed_is_visible(column_names text[], packed_row bytea, source regclass)
+	RETURNS boolean
+	AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION @extschema@.sr_packed_is_visible IS
+	'internal: whether row security lets the caller see a queued row';
+
+CREATE VIEW @extschema@.sr_pipelines WITH (security_barrier) AS
+SELECT p.name, p.source, p.target, p.mode, p.owner,
+	/* A count would tell of rows that the source's policies hide. */
+	CASE WHEN NOT p.backfill_pending AND NOT pg_catalog.row_security_active(p.source) THEN
+		(SELECT coalesce(pg_catalog.sum(q.row_count), 0)
+		 FROM @extschema@.sr_pipeline_queue q WHERE q.pipeline = p.id)
+	END AS pending,
+	(SELECT pg_catalog.min(q.queued_at)
+	 FROM @extschema@.sr_pipeline_queue q WHERE q.pipeline = p.id) AS pending_since,
+	p.loaded, p.skipped,
+	(SELECT pg_catalog.count(*)
+	 FROM @extschema@.sr_pipeline_dead_letter d WHERE d.pipeline = p.id) AS dead_letters,
+	p.last_run, p.key_column, p.key_format, p.target_key, p.order_by,
+	p.batch_size, p.max_bad_share, p.options
+FROM @extschema@.sr_pipeline p
+WHERE pg_catalog.pg_has_role(p.owner, 'USAGE')
+	OR (pg_catalog.has_table_privilege(p.source, 'SELECT')
+		AND NOT pg_catalog.row_security_active(p.source));
+COMMENT ON VIEW @extschema@.sr_pipelines IS 'pipelines and how far they have come';
+
+CREATE VIEW @extschema@.sr_dead_letters WITH (security_barrier) AS
+SELECT p.name AS pipeline, d.id,
+	@extschema@.sr_packed_bytes(d.column_names, d.packed_row,
+		p.options ->> 'payload_column') AS payload,
+	d.sqlstate, d.message,
+	/* A refusal's detail may quote the target, which others may not read. */
+	CASE WHEN pg_catalog.pg_has_role(p.owner, 'USAGE') THEN d.detail END AS detail,
+	d.hint,
+	@extschema@.sr_packed_jsonb(d.column_names, d.packed_row,
+		p.options ->> 'payload_column') AS source_row,
+	d.failed_at, d.attempts
+FROM @extschema@.sr_pipeline p
+	JOIN pg_catalog.pg_class c ON c.oid = p.source::pg_catalog.oid
+	JOIN @extschema@.sr_pipeline_dead_letter d ON d.pipeline = p.id
+WHERE CASE
+	WHEN NOT pg_catalog.has_schema_privilege(c.relnamespace, 'USAGE')
+		OR NOT pg_catalog.has_table_privilege(c.oid, 'SELECT') THEN false
+	WHEN pg_catalog.row_security_active(c.oid) THEN
+		@extschema@.sr_packed_is_visible(d.column_names, d.packed_row, p.source)
+	ELSE true
+END;
+COMMENT ON VIEW @extschema@.sr_dead_letters IS
+	'rows that a pipeline could not load, for those who may read them in its source';
+
+GRANT SELECT ON @extschema@.sr_pipelines, @extschema@.sr_dead_letters TO PUBLIC;

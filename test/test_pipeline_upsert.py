@@ -1,0 +1,272 @@
+"""Pipelines that keep one row for each key: upserts and Debezium's envelopes."""
+
+import hashlib
+import random
+import uuid
+
+import pytest
+
+from support.landing import avro_body, avro_writer, columns_of, json_writer, record, register
+from support.pipelines import NOT_A_FRAME, counts, create, dead_states, ids, retry, run
+from support.sql import fails, frame, one, rows
+
+UNCHANGED = "__debezium_unavailable_value"
+ROW = record("Value", id="long", n=["null", "int"], a=["null", "string"], b=["null", "bytes"])
+
+
+@pytest.fixture(autouse=True)
+def landing(db):
+    db.execute('CREATE TABLE landing ("offset" bigint, key bytea, payload bytea)')
+
+
+def send(db, *events):
+    with db.cursor().copy("COPY landing FROM STDIN") as copy:
+        for event in events:
+            copy.write_row(event)
+
+
+def apply(db, *events):
+    send(db, *events)
+    run(db)
+
+
+def upsert(db, **options):
+    create(db, **{"mode": "upsert", "key_column": "key", "order_by": "{offset}", **options})
+
+
+def envelope_writer(db, row=ROW):
+    schema = record("Envelope", before=["null", row], after=["null", row["name"]], op="string")
+    write = avro_writer(db, schema)
+    return lambda op, after=None, before=None: write(op=op, after=after, before=before)
+
+
+@pytest.fixture
+def row(db):
+    write = avro_writer(db, ROW)
+    return lambda number, n=None, a=None: write(id=number, n=n, a=a, b=None)
+
+
+def test_plain_key_becomes_the_primary_key(db, row):
+    upsert(db)
+    apply(db, (1, b"\0a", row(1)), (2, b"b", row(2)), (3, b"\0a", row(3)), (4, b"b", None))
+    assert rows(db, "SELECT key, id FROM target") == [(b"\0a", 3)]
+    assert one(db, "SELECT pg_get_indexdef('target_pkey'::regclass)").endswith("(key)")
+
+
+def test_plain_key_is_read_as_the_targets_primary_key(db, row):
+    db.execute("CREATE TABLE target (id int PRIMARY KEY)")
+    upsert(db)
+    apply(db, (1, b"1", row(1)), (2, b"2", row(2)), (3, b"+01", None))
+    apply(db, (4, b"x", row(3)), (5, b"\0\1", row(3)), (6, None, row(3)), (None, b"3", row(3)))
+    assert ids(db) == [2]
+    assert dead_states(db) == ["22P02", "22021", "22004", "22004"]
+
+
+def test_framed_record_key_in_two_versions(db, row):
+    key = avro_writer(db, record("Key", region="string", id="long"))
+    same_key = avro_writer(db, record("Key2", id="long", region="string"))
+    longer_key = avro_writer(db, record("Key", region="string", id="long", shard="int"))
+    upsert(db, key_format="Framed")
+    apply(db, (0, NOT_A_FRAME, row(1)))
+    apply(db, (1, key(region="eu", id=1), row(1)), (2, key(region="us", id=1), row(1)))
+    apply(db, (3, same_key(region="eu", id=1), None))
+    apply(db, (4, longer_key(region="us", id=1, shard=2), None))
+    assert rows(db, "SELECT region, id FROM target") == [("us", 1)]
+    assert dead_states(db) == ["22P03", "22000"]
+
+
+def test_framed_scalar_key(db, row):
+    key_id = register(db, '"long"')
+    upsert(db, key_format="framed")
+    apply(db, (2, frame(key_id, avro_body("long", 7)), None))
+    apply(db, *((n, frame(key_id, avro_body("long", n + 6)), row(n)) for n in (1, 3)))
+    assert rows(db, "SELECT key, id FROM target") == [(9, 3)]
+    assert ("key", "bigint") in columns_of(db, "target")
+
+
+def test_key_from_the_message(db, row):
+    upsert(db, key_column=None, target_key="{id}")
+    apply(db, (1, None, row(1, 1)), (2, None, row(1, 2)), (3, None, None))
+    assert rows(db, "SELECT id, n FROM target") == [(1, 2)]
+    assert dead_states(db) == ["22004"]
+    upsert(db, name="typo", target="other", key_column=None, target_key="{idd}")
+    with fails("42703", "idd"):
+        run(db, "typo")
+
+
+def test_replay_neither_undoes_nor_revives(db, row):
+    history = [(1, b"a", row(1, 1)), (2, b"a", row(1, 2)), (3, b"b", row(2)), (4, b"b", None)]
+    upsert(db)
+    apply(db, *history)
+    for event in history:
+        apply(db, event)
+        assert rows(db, "SELECT id, n FROM target") == [(1, 2)]
+    assert counts(db) == (0, 4, 4, 0)
+    apply(db, (5, b"b", row(2)))
+    assert ids(db) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("kind", "earlier", "later"),
+    [
+        ("smallint", "-2", "1"),
+        ("int", "255", "256"),
+        ("date", "1999-12-31", "2000-01-02"),
+        ("timestamptz", "-infinity", "1970-01-01"),
+        ("pg_lsn", "7FFFFFFF/1", "80000000/0"),
+        ("uuid", "0" * 31 + "f", "f" + "0" * 31),
+        ("text", "a", "ab"),
+    ],
+)
+def test_order_by_several_columns(db, row, kind, earlier, later):
+    db.execute(f"ALTER TABLE landing ADD epoch {kind}")
+    upsert(db, order_by="{epoch,offset}")
+    apply(db, (1, b"a", row(2), later))
+    apply(db, (9, b"a", row(1), earlier), (0, b"a", row(1), later))
+    assert ids(db) == [2]
+
+
+def test_version_without_a_field_clears_it(db, row):
+    db.execute("CREATE TABLE target (id int PRIMARY KEY, a text, mine int DEFAULT 7)")
+    upsert(db, carry="{offset}")
+    apply(db, (1, b"1", row(1, a="x")))
+    db.execute("UPDATE target SET mine = 8")
+    apply(db, (2, b"1", avro_writer(db, record(id="long"))(id=1)))
+    assert rows(db, 'SELECT a, mine, "offset" FROM target') == [(None, 8, 2)]
+
+
+def test_row_moves_between_partitions(db, row):
+    db.execute(
+        """CREATE TABLE target (id bigint, n int) PARTITION BY LIST (n);
+           CREATE TABLE one PARTITION OF target FOR VALUES IN (1);
+           CREATE TABLE two PARTITION OF target FOR VALUES IN (2)"""
+    )
+    upsert(db, target_key="{id}")
+    apply(db, (1, b"1", row(1, 1)), (2, b"2", row(2, 1)))
+    apply(db, (3, b"1", row(1, 2)), (4, b"2", row(2, 3)))
+    assert (ids(db, "one"), ids(db, "two"), dead_states(db)) == ([2], [1], ["23514"])
+
+
+def test_unique_value_passes_from_one_row_to_another(db, row):
+    db.execute("CREATE TABLE target (id int PRIMARY KEY, a text UNIQUE)")
+    upsert(db)
+    apply(db, (1, b"1", row(1, a="x")), (2, b"2", row(2, a="y")))
+    apply(db, (3, b"1", row(1, a="z")), (4, b"2", row(2, a="x")), (5, b"1", row(1, a="y")))
+    assert rows(db, "SELECT id, a FROM target ORDER BY id") == [(1, "y"), (2, "x")]
+    assert dead_states(db) == []
+
+
+def test_retried_event_gives_only_what_later_ones_left_unchanged(db, row):
+    db.execute("CREATE TABLE target (id int PRIMARY KEY, n int CONSTRAINT c CHECK (n <> 2))")
+    upsert(db)
+    apply(db, (1, b"1", row(1, 1, "old")), (2, b"1", row(1, 2, "new")))
+    apply(db, (3, b"1", row(1, 3, UNCHANGED)))
+    assert rows(db, "SELECT n, a FROM target") == [(3, "old")]
+    db.execute("ALTER TABLE target DROP CONSTRAINT c")
+    retry(db)
+    assert rows(db, "SELECT n, a FROM target") == [(3, "new")]
+
+
+def array(items):
+    return {"type": "array", "items": items}
+
+
+PLACEHOLDERS = [
+    ({"type": "string", "connect.name": "io.debezium.data.Json"}, '{"a": 1}', UNCHANGED),
+    ({"type": "map", "values": "string"}, {"a": "b"}, {UNCHANGED: UNCHANGED}),
+    (array("string"), ["a"], [UNCHANGED]),
+    (array("bytes"), [b"a"], [UNCHANGED.encode()]),
+    (array("int"), [1], list(UNCHANGED.encode())),
+    (array("long"), [1], list(UNCHANGED.encode())),
+    (
+        array({"type": "string", "connect.name": "io.debezium.data.Uuid"}),
+        [str(uuid.UUID(int=1))],
+        [str(uuid.UUID(bytes=hashlib.md5(UNCHANGED.encode()).digest(), version=3))],
+    ),
+]
+
+
+def test_placeholders_of_every_type(db):
+    kinds, values, placeholders = (
+        {f"c{n}": case[part] for n, case in enumerate(PLACEHOLDERS)} for part in range(3)
+    )
+    write = envelope_writer(db, record("Value", **kinds))
+    upsert(db, mode="debezium")
+    apply(db, (1, b"a", write("c", values)))
+    before = rows(db, "TABLE target")
+    apply(db, (2, b"a", write("u", placeholders)))
+    assert rows(db, "TABLE target") == before
+    assert counts(db) == (0, 2, 0, 0)
+
+
+def test_envelopes_that_cannot_be_applied(db, row):
+    write = envelope_writer(db)
+    upsert(db, mode="debezium")
+    apply(db, (1, b"a", write("r", {"id": 1})), (2, None, write("m")))
+    apply(db, (3, b"a", write("x")), (4, b"a", write("u")), (5, b"a", row(1)))
+    assert ids(db) == [1]
+    assert dead_states(db) == ["22000"] * 3
+
+
+def test_json_envelopes(db):
+    value = {"type": "object", "properties": {"id": {"type": "integer"}}}
+    nullable = {"oneOf": [{"type": "null"}, value]}
+    properties = {"before": nullable, "after": nullable, "op": {"type": "string"}}
+    write = json_writer(db, {"type": "object", "properties": properties})
+    key = json_writer(db, value)
+    upsert(db, mode="debezium", key_format="framed")
+    upsert(db, name="keyless", target="other", mode="debezium", key_column=None, target_key="{id}")
+    send(db, *((n, key({"id": n}), write({"op": "c", "after": {"id": n}})) for n in (1, 2)))
+    apply(db, (3, key({"id": 1}), write({"op": "d", "before": {"id": 1}, "after": None})))
+    run(db, "keyless")
+    assert ids(db) == ids(db, "other") == [2]
+
+
+def random_history(chance, write):
+    """The events that Debezium would send for a table, and that table at their end."""
+    table, events = {}, []
+    for _ in range(400):
+        key = chance.randrange(25)
+        new = {"id": key, "n": chance.randrange(99)}
+        new["a"] = chance.choice([None, f"a{len(events)}"])
+        new["b"] = chance.choice([None, b"b%d" % len(events)])
+        if chance.random() < 0.005:
+            table.clear()
+            events.append((None, write("t")))
+        elif key not in table:
+            table[key] = new
+            events.append((key, write("c", new)))
+        elif chance.random() < 0.15:
+            del table[key]
+            events += [(key, write("d", before={"id": key})), (key, None)]
+        else:
+            kept = {"a": UNCHANGED, "b": UNCHANGED.encode()}
+            kept = {name: kept[name] for name in kept if chance.random() < 0.6}
+            table[key] = new | {name: table[key][name] for name in kept}
+            events.append((key, write("u", new | kept)))
+    return events, [tuple(table[key].values()) for key in sorted(table)]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_history_in_any_order_ends_as_the_model(db, seed):
+    chance = random.Random(seed)
+    framed = avro_writer(db, record("Key", id="long"))
+    history, expected = random_history(chance, envelope_writer(db))
+    events = [
+        (offset, None if key is None else framed(id=key), payload)
+        for offset, (key, payload) in enumerate(history)
+    ]
+    events += chance.sample(events, 100)
+    disorder = [0, 10, 100, 10_000][seed % 4]
+    events.sort(key=lambda event: event[0] + chance.uniform(0, disorder))
+
+    if seed < 4:
+        upsert(db, mode="debezium", key_format="framed")
+    else:
+        upsert(db, mode="debezium", key_column=None, target_key="{id}")
+    while events:
+        size = chance.choice([1, 5, 80])
+        apply(db, *events[:size])
+        events = events[size:]
+    assert dead_states(db) == []
+    assert rows(db, "SELECT id, n, a, b FROM target ORDER BY id") == expected
