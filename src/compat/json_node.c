@@ -125,7 +125,8 @@ CreateForTypes(const SrJsonNode *blank, int types)
 			any->branches = lappend(any->branches, branch);
 		}
 	}
-	if (SrJsonKeywordOfKind(blank->source, "type", SR_VALUE_ARRAY) == NULL)
+	if (list_length(any->branches) == 1 &&
+		SrJsonKeywordOfKind(blank->source, "type", SR_VALUE_ARRAY) == NULL)
 		return linitial(any->branches);
 	return any;
 }

@@ -315,19 +315,11 @@ ParseFixed(Parser *parser, SrType *type, const json_t *json)
 }
 
 static bool
-ParseFullName(Parser *parser, const json_t *json, const char *space,
-			  const char **full_name)
+CheckTypeName(Parser *parser, const char *name)
 {
-	const char *name = SrAvroAttribute(json, "name");
-	const char *stated_space = SrAvroAttribute(json, "namespace");
-
-	if (name == NULL)
-		return Refuse(parser, "Avro %s has no name",
-					  SrAvroAttribute(json, "type"));
-	*full_name = FullName(name, stated_space != NULL ? stated_space : space);
-	if (parser->strict && IsPrimitive(KindNamed(*full_name)))
+	if (parser->strict && IsPrimitive(KindNamed(name)))
 		return Refuse(parser, "Avro's type \"%s\" cannot be redefined", name);
-	return CheckName(parser, "type name", *full_name, true);
+	return CheckName(parser, "type name", name, true);
 }
 
 /*
@@ -348,12 +340,17 @@ static bool
 ParseNamedType(Parser *parser, SrKind kind, json_t *json, const char *space,
 			   const SrType **result)
 {
-	const char *name = NULL;
+	const char *name = SrAvroAttribute(json, "name");
+	const char *stated_space = SrAvroAttribute(json, "namespace");
 	NamedType *entry;
 	SrType *type;
 	bool found;
 
-	if (!ParseFullName(parser, json, space, &name))
+	if (name == NULL)
+		return Refuse(parser, "Avro %s has no name",
+					  SrAvroAttribute(json, "type"));
+	name = FullName(name, stated_space != NULL ? stated_space : space);
+	if (!CheckTypeName(parser, name))
 		return false;
 	entry = hash_search(parser->named_types, &name, HASH_ENTER, &found);
 	if (found &&
