@@ -94,6 +94,16 @@ def test_one_field_equals_that_field_of_the_whole(db, name):
             assert one(db, query, path, path) == 0, path
 
 
+def test_skipped_fields_are_checked_as_far_as_their_lengths(db):
+    prefix = register(db, sample("everything")[0])
+    before = field(3, 1) + field(4, 2**55) + field(4, -1) + field(14, b"x" * 300) + UNKNOWN
+    query = "SELECT sr_get(%s, 'maybe')"
+    assert one(db, query, prefix + before + field(88, 5) + before) == "5"
+    for damage in (b"\x20" + b"\xff" * 12, b"\x72\x7f" + bytes(20), bytes(20), b"\x27" * 20):
+        with fails("22P03"):
+            one(db, query, prefix + before + damage)
+
+
 def test_typed_rows_equal_populated_ones(db):
     text, message_type = sample("everything")
     prefix = register(db, text)

@@ -12,6 +12,9 @@
 /* The table of actions may cover this many numbers besides four a field. */
 #define SPARE_NUMBERS 128
 
+/* With fewer, the processor learns the order of the wire types. */
+#define MANY_FIELDS 32
+
 static const SrProtoOp value_ops[] = {
 	[SR_PROTO_DOUBLE] = SR_OP_DOUBLE,	  [SR_PROTO_FLOAT] = SR_OP_FLOAT,
 	[SR_PROTO_INT64] = SR_OP_INT64,		  [SR_PROTO_UINT64] = SR_OP_UINT64,
@@ -197,6 +200,7 @@ SrProtoPlanFor(SrProtoReader *reader, const SrType *type, const SrWant *want)
 	plan = palloc0(sizeof(SrProtoPlan));
 	plan->type = type;
 	plan->reader = reader;
+	plan->skips_runs = !whole && type->nfields >= MANY_FIELDS;
 	plan->well_known = whole ? message->well_known : SR_KNOWN_NONE;
 	plan->steps = palloc0(sizeof(SrProtoStep) * type->nfields);
 	for (int i = 0; i < type->nfields; i++)

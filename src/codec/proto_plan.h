@@ -86,6 +86,7 @@ struct SrProtoPlan
 	SrProtoReader *reader;
 	SrWellKnown well_known;
 	SrProtoStep *steps;
+	bool skips_runs; /* has many fields, and not all are wanted */
 
 	/* By tag; SrProtoActionFor works out those past the table */
 	const SrProtoAction *actions;

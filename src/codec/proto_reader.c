@@ -14,48 +14,18 @@
 #include "postgres.h"
 
 #include "port/pg_bitutils.h"
-#include "port/pg_bswap.h"
 #include "utils/builtins.h"
 
-#include "base/varint.h"
-#include "codec/proto_plan.h"
-#include "value/scalar.h"
+#include "codec/proto_scalar.h"
 
 /* The room that an array or a map gets for its first items */
 #define FIRST_CAPACITY 8
-
-#ifdef WORDS_BIGENDIAN
-#define FromLittleEndian32(x) pg_bswap32(x)
-#define FromLittleEndian64(x) pg_bswap64(x)
-#else
-#define FromLittleEndian32(x) (x)
-#define FromLittleEndian64(x) (x)
-#endif
 
 static const uint8 *ReadFields(SrBuilder *builder, const SrProtoPlan *plan,
 							   SrValue *cells, const uint8 *at,
 							   const uint8 *end, uint64 end_tag);
 
-static pg_attribute_cold pg_noinline const uint8 *
-Malformed(SrBuilder *builder, const uint8 *at, const char *problem)
-{
-	SrFail(builder->error, SR_ERRCODE_MALFORMED, "invalid Protobuf data: %s",
-		   problem);
-	SrErrorAt(builder->error, at - builder->origin);
-	return NULL;
-}
-
-static pg_attribute_cold pg_noinline const uint8 *
-BadVarint(SrBuilder *builder, const uint8 *at, const uint8 *end)
-{
-	return Malformed(builder, at,
-					 end - at < SR_MAX_VARINT_LENGTH
-						 ? "the message ends inside an integer"
-						 : "an integer has more than 64 bits");
-}
-
-/* The fields of a well-known type or a map's entry are not keys of the result.
- */
+/* The fields of a well-known type or a map's entry are not in the result. */
 static pg_attribute_cold pg_noinline bool
 BlameField(SrBuilder *builder, const SrProtoPlan *plan, int position)
 {
@@ -64,172 +34,6 @@ BlameField(SrBuilder *builder, const SrProtoPlan *plan, int position)
 		SrErrorInField(builder->error, plan->type->fields[position].name,
 					   plan->type->fields[position].name_length);
 	return false;
-}
-
-static pg_attribute_always_inline const uint8 *
-ReadVarint(SrBuilder *builder, const uint8 *at, const uint8 *end,
-		   uint64 *result)
-{
-	const uint8 *next = SrReadVarint(at, end, result);
-
-	if (likely(next != NULL))
-		return next;
-	*result = 0;
-	BadVarint(builder, at, end);
-	return NULL;
-}
-
-static pg_attribute_always_inline const uint8 *
-ReadFixed(SrBuilder *builder, const uint8 *at, const uint8 *end, int size,
-		  uint64 *result)
-{
-	uint32 narrow;
-
-	*result = 0;
-	if (unlikely(end - at < size))
-		return Malformed(builder, at, "the message ends inside a number");
-	if (size == sizeof(uint32))
-	{
-		memcpy(&narrow, at, sizeof(uint32));
-		*result = FromLittleEndian32(narrow);
-	}
-	else
-	{
-		memcpy(result, at, sizeof(uint64));
-		*result = FromLittleEndian64(*result);
-	}
-	return at + size;
-}
-
-/* Returns where the bytes start that the length counts. */
-static pg_attribute_always_inline const uint8 *
-ReadLength(SrBuilder *builder, const uint8 *at, const uint8 *end, int *length)
-{
-	uint64 declared;
-	const uint8 *data = ReadVarint(builder, at, end, &declared);
-
-	*length = (int) declared;
-	if (likely(data == NULL || declared <= (uint64) (end - data)))
-		return data;
-	Malformed(builder, at, "a length runs past the end of the message");
-	return NULL;
-}
-
-static pg_attribute_always_inline void
-MakeEnum(const SrProtoStep *step, SrValue *cell, int32 number)
-{
-	uint32 position = (uint32) number - step->first_number;
-	const SrSymbol *symbol =
-		likely(position < step->nconsecutive)
-			? &step->symbols[position]
-			: SrProtoFindSymbol(step->field->element, number);
-
-	if (likely(symbol != NULL))
-		SrMakeString(cell, SR_VALUE_TEXT, symbol->name, symbol->name_length);
-	else
-		SrMakeInteger(cell, number);
-}
-
-/* A number that is too wide for its field loses its high bits, by the spec. */
-static pg_attribute_always_inline const uint8 *
-ReadSimple(SrBuilder *builder, SrProtoOp op, const SrProtoStep *step,
-		   SrValue *cell, const uint8 *at, const uint8 *end)
-{
-	uint32 offset = (uint32) (at - builder->origin);
-	uint64 bits;
-	uint32 narrow;
-	int length;
-
-	switch (op)
-	{
-		case SR_OP_BOOL:
-			at = ReadVarint(builder, at, end, &bits);
-			cell->kind = SR_VALUE_BOOLEAN;
-			cell->boolean = bits != 0;
-			break;
-		case SR_OP_INT32:
-			at = ReadVarint(builder, at, end, &bits);
-			SrMakeInteger(cell, (int32) bits);
-			break;
-		case SR_OP_INT64:
-			at = ReadVarint(builder, at, end, &bits);
-			SrMakeInteger(cell, (int64) bits);
-			break;
-		case SR_OP_UINT32:
-			at = ReadVarint(builder, at, end, &bits);
-			SrMakeInteger(cell, (uint32) bits);
-			break;
-		case SR_OP_UINT64:
-			at = ReadVarint(builder, at, end, &bits);
-			SrMakeUnsigned(cell, bits);
-			break;
-		case SR_OP_SINT32:
-			at = ReadVarint(builder, at, end, &bits);
-			SrMakeInteger(cell, SrZigzagDecode((uint32) bits));
-			break;
-		case SR_OP_SINT64:
-			at = ReadVarint(builder, at, end, &bits);
-			SrMakeInteger(cell, SrZigzagDecode(bits));
-			break;
-		case SR_OP_ENUM:
-			at = ReadVarint(builder, at, end, &bits);
-			MakeEnum(step, cell, (int32) bits);
-			break;
-		case SR_OP_FIXED32:
-			at = ReadFixed(builder, at, end, sizeof(uint32), &bits);
-			SrMakeInteger(cell, (uint32) bits);
-			break;
-		case SR_OP_SFIXED32:
-			at = ReadFixed(builder, at, end, sizeof(uint32), &bits);
-			SrMakeInteger(cell, (int32) bits);
-			break;
-		case SR_OP_FLOAT:
-			at = ReadFixed(builder, at, end, sizeof(uint32), &bits);
-			narrow = (uint32) bits;
-			cell->kind = SR_VALUE_FLOAT;
-			memcpy(&cell->real, &narrow, sizeof(narrow));
-			break;
-		case SR_OP_FIXED64:
-			at = ReadFixed(builder, at, end, sizeof(uint64), &bits);
-			SrMakeUnsigned(cell, bits);
-			break;
-		case SR_OP_SFIXED64:
-			at = ReadFixed(builder, at, end, sizeof(uint64), &bits);
-			SrMakeInteger(cell, (int64) bits);
-			break;
-		case SR_OP_DOUBLE:
-			at = ReadFixed(builder, at, end, sizeof(uint64), &bits);
-			cell->kind = SR_VALUE_DOUBLE;
-			memcpy(&cell->double_precision, &bits, sizeof(bits));
-			break;
-		case SR_OP_STRING:
-			at = ReadLength(builder, at, end, &length);
-			if (at == NULL ||
-				!SrMakeText(builder, cell, (const char *) at, length))
-				return NULL;
-			at += length;
-			break;
-		case SR_OP_BYTES:
-			at = ReadLength(builder, at, end, &length);
-			if (at == NULL)
-				return NULL;
-			SrMakeString(cell, SR_VALUE_BYTES, (const char *) at, length);
-			at += length;
-			break;
-		case SR_OP_SKIP_VARINT:
-			return ReadVarint(builder, at, end, &bits);
-		case SR_OP_SKIP_FIXED32:
-			return ReadFixed(builder, at, end, sizeof(uint32), &bits);
-		case SR_OP_SKIP_FIXED64:
-			return ReadFixed(builder, at, end, sizeof(uint64), &bits);
-		case SR_OP_SKIP_LENGTH:
-			at = ReadLength(builder, at, end, &length);
-			return at != NULL ? at + length : NULL;
-		default:
-			pg_unreachable();
-	}
-	cell->offset = offset;
-	return at;
 }
 
 static pg_attribute_always_inline const SrProtoPlan *
@@ -303,8 +107,7 @@ FinishFields(SrBuilder *builder, const SrProtoPlan *plan, SrValue *cells)
 	return true;
 }
 
-/* Read one piece of a nested message or a group into cells that were started.
- */
+/* Read one piece of a nested message or a group into its cells. */
 static pg_attribute_always_inline const uint8 *
 ReadPiece(SrBuilder *builder, const SrProtoPlan *plan, SrValue *cells,
 		  uint64 tag, const uint8 *at, const uint8 *end)
@@ -601,6 +404,8 @@ ReadFields(SrBuilder *builder, const SrProtoPlan *plan, SrValue *cells,
 		uint64 tag;
 
 		CHECK_FOR_INTERRUPTS();
+		if (plan->skips_runs && (at = SkipShortFields(plan, at, end)) == end)
+			break;
 		value = ReadVarint(builder, at, end, &tag);
 		if (unlikely(value == NULL))
 			return NULL;

@@ -33,8 +33,7 @@ CheckRange(SrBuilder *builder, const SrProtoPlan *plan, const SrValue *fields,
 				  (long long) number, (long long) min, (long long) max);
 }
 
-/* Zeros stand for the missing parts of a partial date, which no date can hold.
- */
+/* A partial date has zeros for its missing parts, and no date can hold it. */
 static bool
 MakeDate(SrBuilder *builder, const SrProtoPlan *plan, const SrValue *fields,
 		 SrValue *value)

@@ -286,9 +286,10 @@ AppendWord(SrLexer *lexer, StringInfo wire, const KnownOption *known,
 			return;
 		}
 	}
-	SrLexerFail(lexer, SR_ERRCODE_BAD_SCHEMA,
-				psprintf("option \"%s\" has an invalid value before the token",
-						 known->name));
+	SrLexerFail(
+		lexer, SR_ERRCODE_BAD_SCHEMA,
+		psprintf("invalid value of option \"%s\" in the declaration that ends",
+				 known->name));
 }
 
 /* With a list of known options to go by, the depth is theirs. */

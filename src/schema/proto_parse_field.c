@@ -120,8 +120,7 @@ SpellDefault(SrLexer *lexer, const SrFieldDescriptor *field,
 	return option->value;
 }
 
-/* From the name to the options.  Two of those are members of the field itself.
- */
+/* From the name to the options, two of which the field holds itself */
 static void
 ParseNameAndNumber(SrLexer *lexer, SrFieldDescriptor *field)
 {
@@ -281,8 +280,7 @@ SrProtoAddSyntheticOneofs(SrMessageDescriptor *message)
 		oneof = SR_PROTO_NEW(oneof_descriptor_proto);
 		oneof->name = psprintf("_%s", field->name + (field->name[0] == '_'));
 
-		/* Only fields of one name, which the linker refuses, collide for long.
-		 */
+		/* Repeated names could collide for long; the linker refuses those. */
 		for (int tries = 0; tries < 8 && !TakeName(taken, oneof->name); tries++)
 			oneof->name = psprintf("X%s", oneof->name);
 		field->has_oneof_index = true;
