@@ -120,6 +120,7 @@ def test_confluents_field_meta_is_kept(db):
     [
         ("message M {\n  int32 a = 1\n}", 'expected ";" but found "}" at line 4, column 1'),
         ("message M {\r\n/* é */ int32 = 1; }", 'found "=" at line 3, column 15'),
+        ("message\xa0M {}", "found the character U+00A0 at line 2, column 8"),
         ("message M {", "the text ends at line 2, column 12"),
         ("message M {} /* x", "unterminated comment at line 2, column 14"),
         ('import "a;\n', "unterminated string at line 2, column 8"),
@@ -197,7 +198,7 @@ def test_limits(db):
         "package " + "a." * 600 + "a;",
         nested_descriptor(101),
         nested_descriptor(20_000),
-        " " * (16 * 1024 * 1024 + 1),
+        " " * (4 * 1024 * 1024 + 1),
     ]:
         with fails("54000"):
             one(db, query, text)

@@ -55,18 +55,29 @@ SrLexerFail(SrLexer *lexer, int sqlstate, const char *message)
 	lexer->kind = SR_TOKEN_END;
 }
 
+/* A stray character may be invisible, such as a no-break space. */
+static char *
+DescribeToken(const SrLexer *lexer)
+{
+	const char *start = lexer->token.start;
+	const unsigned char *bytes = (const unsigned char *) start;
+	int length = (int) Min(lexer->token.end - start, MAX_SHOWN_TOKEN);
+
+	if (lexer->kind == SR_TOKEN_STRING)
+		return pnstrdup(start, length);
+	if ((bytes[0] < ' ' || bytes[0] > '~') && pg_utf_mblen(bytes) == length)
+		return psprintf("the character U+%04X", utf8_to_unicode(bytes));
+	return psprintf("\"%.*s\"", length, start);
+}
+
 void
 SrLexerExpected(SrLexer *lexer, const char *what)
 {
-	int length = (int) (lexer->token.end - lexer->token.start);
-	const char *quote = lexer->kind == SR_TOKEN_STRING ? "" : "\"";
-
-	SrLexerFail(lexer, SR_ERRCODE_BAD_SCHEMA,
-				lexer->kind == SR_TOKEN_END
-					? psprintf("expected %s but the text ends", what)
-					: psprintf("expected %s but found %s%.*s%s", what, quote,
-							   Min(length, MAX_SHOWN_TOKEN), lexer->token.start,
-							   quote));
+	SrLexerFail(
+		lexer, SR_ERRCODE_BAD_SCHEMA,
+		lexer->kind == SR_TOKEN_END
+			? psprintf("expected %s but the text ends", what)
+			: psprintf("expected %s but found %s", what, DescribeToken(lexer)));
 }
 
 /* Returns NULL if the comment is not closed. */

@@ -67,8 +67,7 @@ extern char *SrProtoCommentText(SrTextSpan comments);
 /* Reads an integer in decimal, octal or hexadecimal, without a sign. */
 extern bool SrProtoParseInteger(const char *word, uint64 *result);
 
-/* Append the text with its escapes undone.  Returns false if one was invalid.
- */
+/* Append the text with its escapes undone; false if one was invalid. */
 extern bool SrProtoUnescape(StringInfo result, const char *at, const char *end);
 
 #endif

@@ -35,15 +35,13 @@ extern const SrType *SrProtoLinkTypeName(SrProtoLinker *linker,
 										 const SrProtoSymbol *scope,
 										 char **name, const char *user);
 
-/* Fill the field.  The message is the one it stands in; NULL for an extension.
- */
+/* Fill a field of the message, or with no message an extension. */
 extern bool SrProtoLinkField(SrProtoLinker *linker, const SrProtoSymbol *scope,
 							 const SrProtoMessage *message,
 							 SrProtoFeatures features,
 							 SrFieldDescriptor *descriptor, SrField *field);
 
-/* Set well_known and the logical type, if name and fields are a known type's.
- */
+/* Mark the message as well known if its name and fields say so. */
 extern void SrProtoRecognize(SrType *record, SrProtoMessage *message);
 
 /* What protoc refuses though it does not hinder decoding */

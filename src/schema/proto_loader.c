@@ -13,8 +13,11 @@
 #include "schema/proto_schema.h"
 #include "schema/proto_wire.h"
 
-/* Of all files together.  Registries stop at 1 MB a file. */
-#define MAX_TEXT_MB 16
+/*
+ * Of all files together.  Registries stop at 1 MB a file, and dense text takes
+ * over a hundred times its size in memory.
+ */
+#define MAX_TEXT_MB 4
 
 typedef struct Loader
 {

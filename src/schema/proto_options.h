@@ -42,8 +42,7 @@ typedef struct SrProtoFeatures
 	bool delimited;
 } SrProtoFeatures;
 
-/* Parse "name = value" and add it to a list; parse any "[name = value, ...]".
- */
+/* Add one "name = value" to a list; take any "[name = value, ...]". */
 extern List *SrProtoParseOption(SrLexer *lexer, List *options);
 extern List *SrProtoParseBracketedOptions(SrLexer *lexer);
 

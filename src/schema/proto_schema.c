@@ -72,6 +72,12 @@ SrProtoMessageByIndexes(const SrSchema *schema, const int32 *indexes, int count,
 		message = MessageAt(SrProtoMessageOf(message)->messages, indexes[i]);
 	if (message != NULL)
 		return message;
+	if (schema->root == NULL)
+	{
+		SrFail(error, SR_ERRCODE_BAD_SCHEMA,
+			   "the Protobuf schema defines no message");
+		return NULL;
+	}
 
 	initStringInfo(&path);
 	appendStringInfo(&path, "%d", count > 0 ? indexes[0] : 0);

@@ -34,8 +34,7 @@ extern SrProtoSymbol *SrProtoSymbolAdd(SrProtoSymbols *symbols,
 									   const SrProtoSymbol *scope,
 									   const char *name, int length);
 
-/* A name, which may have dots, directly under a scope; NULL if it is not there
- */
+/* A name, which may have dots, directly under a scope; or NULL */
 extern SrProtoSymbol *SrProtoSymbolFind(const SrProtoSymbols *symbols,
 										const SrProtoSymbol *scope,
 										const char *name, int length);

@@ -10,8 +10,7 @@
 #include "base/error.h"
 #include "schema/proto_descriptor.h"
 
-/* How deep messages and option values may nest in a schema; protoc stops at 32
- */
+/* Of messages, option values and imports; protoc stops at 32 messages. */
 #define SR_PROTO_MAX_NESTING 100
 
 /* Stands for NUL in a descriptor's C strings.  Neither is valid in text. */
@@ -31,13 +30,11 @@ typedef struct SrWireField
 	SrWireBytes bytes; /* empty unless the field has a length */
 } SrWireField;
 
-/* These move past a field.  They stop at the end, a group or malformed bytes.
- */
+/* These move past a field.  They stop at the end, a group or bad bytes. */
 extern bool SrWireNext(SrWireBytes *bytes, SrWireField *field);
 extern bool SrWireFind(SrWireBytes *bytes, uint32 number, SrWireField *field);
 
-/* Any of protobuf-c's structs, unknown fields included.  NULL gives no bytes.
- */
+/* Any of protobuf-c's structs, with its unknown fields; NULL gives none. */
 extern SrWireBytes SrWirePack(const void *message);
 
 /* Only for bytes that are known to be well formed and shallow */
