@@ -45,7 +45,7 @@ static void
 FillBytes(avro_value_t *value, FILE *json)
 {
 	bool fixed = avro_value_get_type(value) == AVRO_FIXED;
-	unsigned char data[256];
+	unsigned char data[256] = {0};
 	size_t length = fixed ? avro_schema_fixed_size(avro_value_get_schema(value))
 						  : lrand48() % 100;
 
@@ -62,7 +62,7 @@ static void
 FillRecord(avro_value_t *value, FILE *json, int depth, bool tagged)
 {
 	avro_schema_t schema = avro_value_get_schema(value);
-	size_t count;
+	size_t count = 0;
 
 	fputc('{', json);
 	if (tagged)
@@ -72,7 +72,7 @@ FillRecord(avro_value_t *value, FILE *json, int depth, bool tagged)
 	for (size_t i = 0; i < count; i++)
 	{
 		avro_value_t field;
-		const char *name;
+		const char *name = "";
 
 		Check(avro_value_get_by_index(value, i, &field, &name));
 		fprintf(json, "%s\"%s\":", i > 0 ? "," : "", name);
@@ -201,7 +201,7 @@ Produce(int number, avro_value_iface_t *class)
 	fclose(json);
 
 	Check(avro_value_sizeof(&value, &size));
-	body = malloc(size + 1);
+	body = calloc(size + 1, 1);
 	writer = avro_writer_memory(body, (int64_t) size);
 	Check(avro_value_write(writer, &value));
 

@@ -125,7 +125,7 @@ CreateForTypes(const SrJsonNode *blank, int types)
 			any->branches = lappend(any->branches, branch);
 		}
 	}
-	if (list_length(any->branches) == 1 &&
+	if (any->branches != NIL &&
 		SrJsonKeywordOfKind(blank->source, "type", SR_VALUE_ARRAY) == NULL)
 		return linitial(any->branches);
 	return any;
