@@ -45,19 +45,22 @@ AllocateRow(int natts)
 				   memset(palloc(sizeof(bool) * natts), true, natts)};
 }
 
-static inline bool
-HasTypeOf(HeapTupleHeader tuple, TupleDesc desc)
+/* Call this only once the result is known to be of a row type. */
+static inline HeapTupleHeader
+BaseRow(FunctionCallInfo fcinfo, const SrRowFunction *function)
 {
-	return HeapTupleHeaderGetTypeId(tuple) == desc->tdtypeid &&
-		   HeapTupleHeaderGetTypMod(tuple) == desc->tdtypmod;
+	if (function->base_arg < 0 || PG_ARGISNULL(function->base_arg))
+		return NULL;
+	return PG_GETARG_HEAPTUPLEHEADER(function->base_arg);
 }
 
 static TupleDesc
-ResultDesc(FunctionCallInfo fcinfo, HeapTupleHeader base, Oid *domain)
+ResultDesc(FunctionCallInfo fcinfo, const SrRowFunction *function, Oid *domain)
 {
 	TupleDesc desc;
 	Oid typid;
 	TypeFuncClass class = get_call_result_type(fcinfo, &typid, &desc);
+	HeapTupleHeader base;
 
 	if (class == TYPEFUNC_COMPOSITE_DOMAIN)
 		*domain = typid;
@@ -67,6 +70,9 @@ ResultDesc(FunctionCallInfo fcinfo, HeapTupleHeader base, Oid *domain)
 			errmsg("cannot decode a row to type %s, which is not a row type",
 				   format_type_be(typid)),
 			errhint("For one value, use sr_get_as()."));
+
+	/* Only an anonymous record itself knows its columns. */
+	base = typid == RECORDOID ? BaseRow(fcinfo, function) : NULL;
 	if (base != NULL)
 		return lookup_rowtype_tupdesc_copy(HeapTupleHeaderGetTypeId(base),
 										   HeapTupleHeaderGetTypMod(base));
@@ -79,6 +85,16 @@ ResultDesc(FunctionCallInfo fcinfo, HeapTupleHeader base, Oid *domain)
 	return BlessTupleDesc(CreateTupleDescCopy(desc));
 }
 
+static inline bool
+IsOutdated(FunctionCallInfo fcinfo, CallSite *site, HeapTupleHeader base)
+{
+	if (SrRowTypeChanged(&site->stamp))
+		return true;
+	return base != NULL && get_fn_expr_rettype(fcinfo->flinfo) == RECORDOID &&
+		   (HeapTupleHeaderGetTypeId(base) != site->desc->tdtypeid ||
+			HeapTupleHeaderGetTypMod(base) != site->desc->tdtypmod);
+}
+
 static void
 SiteDeleted(void *site)
 {
@@ -86,8 +102,7 @@ SiteDeleted(void *site)
 }
 
 static pg_noinline CallSite *
-CreateSite(FunctionCallInfo fcinfo, const SrRowFunction *function,
-		   HeapTupleHeader base)
+CreateSite(FunctionCallInfo fcinfo, const SrRowFunction *function)
 {
 	const SrRowSink *sink = GetSink(fcinfo);
 	CallSite *site = fcinfo->flinfo->fn_extra;
@@ -108,7 +123,8 @@ CreateSite(FunctionCallInfo fcinfo, const SrRowFunction *function,
 	MemoryContextRegisterResetCallback(site->context, &site->on_delete);
 	site->repeated = true;
 
-	site->desc = sink ? sink->desc : ResultDesc(fcinfo, base, &site->domain);
+	site->desc =
+		sink ? sink->desc : ResultDesc(fcinfo, function, &site->domain);
 	SrRowTypeStampInit(&site->stamp, site->desc);
 	site->row = sink ? sink->row : AllocateRow(site->desc->natts);
 	site->base = AllocateRow(site->desc->natts);
@@ -181,18 +197,17 @@ SrRowCall(FunctionCallInfo fcinfo, const SrRowFunction *function)
 	CallSite *site = fcinfo->flinfo->fn_extra;
 	SrRowSink *sink = GetSink(fcinfo);
 	bool uses_memo = sink == NULL && function->base_arg >= 0;
-	HeapTupleHeader base = NULL;
+	HeapTupleHeader base;
 	Datum result;
 
 	if (uses_memo && SrRowMemoFind(fcinfo, &result))
 		return result;
 
-	if (function->base_arg >= 0 && !PG_ARGISNULL(function->base_arg))
-		base = PG_GETARG_HEAPTUPLEHEADER(function->base_arg);
-	if (unlikely(site == NULL) ||
-		(sink == NULL && (SrRowTypeChanged(&site->stamp) ||
-						  (base != NULL && !HasTypeOf(base, site->desc)))))
-		site = CreateSite(fcinfo, function, base);
+	if (unlikely(site == NULL))
+		site = CreateSite(fcinfo, function);
+	base = BaseRow(fcinfo, function);
+	if (sink == NULL && IsOutdated(fcinfo, site, base))
+		site = CreateSite(fcinfo, function);
 
 	if (PG_ARGISNULL(function->payload_arg))
 	{

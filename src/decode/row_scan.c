@@ -53,7 +53,8 @@ typedef struct RowScanState
 	bool done;
 } RowScanState;
 
-static set_rel_pathlist_hook_type previous_hook;
+static set_rel_pathlist_hook_type previous_scan_hook;
+static set_join_pathlist_hook_type previous_join_hook;
 
 /*
  * Marks the functions that use SrRowCall.  Asking it anything also makes the
@@ -325,8 +326,8 @@ ReplaceFunctionScan(PlannerInfo *root, RelOptInfo *rel, Index rti,
 	List *positions = NIL;
 	CustomPath *path;
 
-	if (previous_hook != NULL)
-		previous_hook(root, rel, rti, rte);
+	if (previous_scan_hook != NULL)
+		previous_scan_hook(root, rel, rti, rte);
 	if (!IsRowFunction(rte) || list_length(rel->pathlist) != 1 ||
 		((Path *) linitial(rel->pathlist))->pathtype != T_FunctionScan ||
 		!FindReadColumns(rel, &positions))
@@ -343,10 +344,45 @@ ReplaceFunctionScan(PlannerInfo *root, RelOptInfo *rel, Index rti,
 	rel->pathlist = list_make1(path);
 }
 
+static void
+DropMemoize(List *paths)
+{
+	ListCell *cell;
+
+	foreach(cell, paths)
+	{
+		JoinPath *join = lfirst(cell);
+		Path *inner;
+
+		if (!IsA(join, NestPath) || !IsA(join->innerjoinpath, MemoizePath))
+			continue;
+		inner = ((MemoizePath *) join->innerjoinpath)->subpath;
+		if (IsA(inner, CustomPath) &&
+			((CustomPath *) inner)->methods == &path_methods)
+			join->innerjoinpath = inner;
+	}
+}
+
+/*
+ * Without statistics the planner expects payloads to repeat, and would keep
+ * their rows in a hash table.  That costs more than decoding even if they do.
+ */
+static void
+AdjustJoin(PlannerInfo *root, RelOptInfo *join, RelOptInfo *outer,
+		   RelOptInfo *inner, JoinType type, JoinPathExtraData *extra)
+{
+	if (previous_join_hook != NULL)
+		previous_join_hook(root, join, outer, inner, type, extra);
+	DropMemoize(join->pathlist);
+	DropMemoize(join->partial_pathlist);
+}
+
 void
 SrRowScanInit(void)
 {
 	RegisterCustomScanMethods(&scan_methods);
-	previous_hook = set_rel_pathlist_hook;
+	previous_scan_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = ReplaceFunctionScan;
+	previous_join_hook = set_join_pathlist_hook;
+	set_join_pathlist_hook = AdjustJoin;
 }
