@@ -9,7 +9,7 @@ import pytest
 from moto import settings as moto_settings
 from moto.server import ThreadedMotoServer
 
-from support.mock_aws import REGION, MockGlue, glue_error, glue_frame, profile
+from support.mock_aws import REGION, glue_error, glue_frame
 from support.mock_server import hang, html, status
 from support.sql import configure, fails, frame, one
 
@@ -20,23 +20,6 @@ TRY_DECODE = "SELECT sr_try_decode(%s)"
 REGISTER = "SELECT sr_register_glue(%s, %s)"
 ORDER = json.dumps({"type": "record", "name": "Order", "fields": [{"name": "n", "type": "int"}]})
 ORDER_2 = ORDER.replace('"int"', '"long"')
-
-
-@pytest.fixture
-def credentials(cluster):
-    """The shared credentials file of the server's user."""
-    path = cluster.folder / ".aws" / "credentials"
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(profile("default", "AKIAFILE"))
-    yield path
-    path.unlink()
-
-
-@pytest.fixture
-def glue(db, credentials):
-    with MockGlue() as mock:
-        configure(db, glue_region=REGION, glue_endpoint=mock.url)
-        yield mock
 
 
 @pytest.fixture(scope="module")
