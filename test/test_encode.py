@@ -1,7 +1,7 @@
 """Encoding against confluent-kafka, and what all formats share: frames, subjects, rows."""
 
 import json
-import struct
+import random
 import uuid
 import zlib
 from datetime import UTC, datetime
@@ -15,8 +15,10 @@ from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer, Proto
 from confluent_kafka.serialization import MessageField, SerializationContext
 from google.protobuf import text_format
 
-from support.protoc import message_class
-from support.sql import configure, fails, one, rows
+from support.avro_random import load_json
+from support.proto_random import fill, message_json
+from support.protoc import SAMPLES, message_class
+from support.sql import configure, fails, frame, one, rows
 
 pytest_plugins = ["support.fixtures"]
 
@@ -148,6 +150,26 @@ def test_protobuf_with_confluent_kafka(db, client):
         assert ProtobufDeserializer(generated)(ours, topic) == message
 
 
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("everything", "sample.Everything"),
+        ("legacy", "sample.legacy.Legacy"),
+        ("edition", "sample.edition.Modern"),
+    ],
+)
+def test_random_protobuf_round_trips(db, file, name):
+    text = (SAMPLES / f"{file}.proto").read_text()
+    generated = message_class(text, name)
+    prefix = frame(register(db, text, "protobuf"), b"\0")
+    bodies = [fill(random.Random(seed), generated()).SerializeToString() for seed in range(100)]
+    query = """SELECT v::text, v = sr_decode(p), p
+               FROM unnest(%s) b, sr_decode(%s || b) v, sr_encode(v, 's') p"""
+    for value, same, payload in rows(db, query, bodies, prefix):
+        assert same, value
+        assert message_json(generated.FromString(payload.removeprefix(prefix))) == load_json(value)
+
+
 def test_protobuf_values_that_do_not_fit(db):
     register(db, PROTO, "protobuf", "shop")
     register(db, PROTO2, "protobuf", "old")
@@ -267,7 +289,7 @@ def test_registering_on_request(db, registry):
         encode(db, {"id": 1}, schema=JSON, format="json")
     configure(db, allow_register="on")
     payload = encode(db, {"id": 1}, schema=JSON, format="json")
-    assert payload == struct.pack(">bi", 0, *registry.subjects["s"]) + b'{"id": 1}'
+    assert payload == frame(registry.subjects["s"][0], b'{"id": 1}')
 
     configure(db, allow_register="off")
     assert encode(db, {"id": 1}, schema=JSON, format="json") == payload
