@@ -21,6 +21,10 @@
 /* The room that an array or a map gets for its first items */
 #define FIRST_CAPACITY 8
 
+/* How much of a body is asked into the processor's cache ahead of its use */
+#define PREFETCH_SIZE 2048
+#define LINE_SIZE 64
+
 static const uint8 *ReadFields(SrBuilder *builder, const SrProtoPlan *plan,
 							   SrValue *cells, const uint8 *at,
 							   const uint8 *end, uint64 end_tag);
@@ -444,6 +448,9 @@ static bool
 ReadBody(SrReader *reader, SrBuilder *builder, const uint8 *body,
 		 const uint8 *end, SrValue *value)
 {
+	/* A field's place depends on the one before, so each miss would stall. */
+	for (int i = LINE_SIZE; i < Min(end - body, PREFETCH_SIZE); i += LINE_SIZE)
+		__builtin_prefetch(body + i);
 	return SrProtoReadMessage(builder, ((SrProtoReader *) reader)->root, body,
 							  end, value);
 }
