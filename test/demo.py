@@ -1,13 +1,16 @@
 """Run demo.sql on a throwaway cluster. Needs only Python's standard library."""
 
+from pathlib import Path
+
 from support.cluster import ROOT, installation, running_cluster
 
 
-def main() -> None:
+def run_demo(bindir: Path) -> str:
     script = (ROOT / "test" / "demo.sql").read_text()
-    with installation() as bindir, running_cluster(bindir) as cluster:
-        print(cluster.run("psql", "-Xq", "--echo-all", "-vON_ERROR_STOP=1", stdin=script))
+    with running_cluster(bindir) as cluster:
+        return cluster.run("psql", "-Xq", "--echo-all", "-vON_ERROR_STOP=1", stdin=script)
 
 
 if __name__ == "__main__":
-    main()
+    with installation() as installed:
+        print(run_demo(installed))

@@ -2,6 +2,7 @@
 
 Nothing is installed on the system and no existing cluster is touched. PostgreSQL finds its
 files relative to its executable, so a private copy of it sees a private extension folder.
+With TEST_INSTALLED=1, clusters use the PostgreSQL of PG_CONFIG and the extension installed there.
 """
 
 import os
@@ -32,38 +33,52 @@ def server_folder() -> Iterator[Path]:
         yield Path(name)
 
 
-def _link_or_copy(source: str, target: str) -> None:
+def _link_unless_ours(source: str, target: str) -> None:
     if "schema_registry" not in Path(source).name:
         os.symlink(source, target)
 
 
+def stage_postgres(stage: Path) -> Path:
+    """Copy PostgreSQL, less this extension, as if `stage` were /. Returns its bin folder."""
+
+    def staged(option: str) -> Path:
+        return stage / pg_config(option).lstrip("/")
+
+    for option in ("--bindir", "--sharedir", "--pkglibdir"):
+        shutil.copytree(
+            pg_config(option),
+            staged(option),
+            copy_function=_link_unless_ours,
+            ignore=shutil.ignore_patterns("bitcode", "man", "pgxs", "python*"),
+            ignore_dangling_symlinks=True,
+            dirs_exist_ok=True,
+        )
+    # These resolve a link before they look for their files, so they need real copies.
+    for program in ("postgres", "initdb", "pg_ctl"):
+        (staged("--bindir") / program).unlink()
+        shutil.copy(Path(pg_config("--bindir"), program), staged("--bindir"))
+    return staged("--bindir")
+
+
+def make(*args: str, source: Path = ROOT) -> None:
+    subprocess.run(["make", "-s", f"PG_CONFIG={PG_CONFIG}", *args], cwd=source, check=True)
+
+
+def stage_installation(stage: Path, source: Path = ROOT) -> Path:
+    """A copy of PostgreSQL with the extension installed from `source`. Returns its bin folder."""
+    bindir = stage_postgres(stage)
+    make("install", f"DESTDIR={stage}", source=source)
+    return bindir
+
+
 @contextmanager
 def installation() -> Iterator[Path]:
-    """A private copy of PostgreSQL with the extension installed. Yields its bin folder."""
-    with server_folder() as stage:
-
-        def staged(option: str) -> Path:
-            return stage / pg_config(option).lstrip("/")
-
-        for option in ("--bindir", "--sharedir", "--pkglibdir"):
-            shutil.copytree(
-                pg_config(option),
-                staged(option),
-                copy_function=_link_or_copy,
-                ignore=shutil.ignore_patterns("bitcode", "man", "pgxs", "python*"),
-                ignore_dangling_symlinks=True,
-                dirs_exist_ok=True,
-            )
-        # These resolve a link before they look for their files, so they need real copies.
-        for program in ("postgres", "initdb", "pg_ctl"):
-            (staged("--bindir") / program).unlink()
-            shutil.copy(Path(pg_config("--bindir"), program), staged("--bindir"))
-        subprocess.run(
-            ["make", "-s", "install", f"DESTDIR={stage}", f"PG_CONFIG={PG_CONFIG}"],
-            cwd=ROOT,
-            check=True,
-        )
-        yield staged("--bindir")
+    """The bin folder of a PostgreSQL that has the extension."""
+    if os.environ.get("TEST_INSTALLED") == "1":
+        yield Path(pg_config("--bindir"))
+    else:
+        with server_folder() as stage:
+            yield stage_installation(stage)
 
 
 class Cluster:
@@ -100,6 +115,11 @@ class Cluster:
             raise RuntimeError(f"{program} failed:\n{done.stdout}{done.stderr}")
         return done.stdout
 
+    def create(self, *options: str) -> None:
+        fixed = ("-U", SUPERUSER, "-E", "UTF8", "--no-locale", "--no-sync")
+        self.run("initdb", "-D", self.data, *fixed, *options)
+        self.configure({"fsync": "off", "timezone": "UTC"})
+
     def configure(self, settings: Mapping[str, str]) -> None:
         """Add to postgresql.conf, for the next start or reload."""
         socket = {"listen_addresses": "", "unix_socket_directories": str(self.folder)}
@@ -114,6 +134,14 @@ class Cluster:
         if (self.data / "postmaster.pid").exists():
             self.run("pg_ctl", "stop", "-D", self.data, "-m", mode)
 
+    @contextmanager
+    def running(self) -> Iterator["Cluster"]:
+        try:
+            self.start()
+            yield self
+        finally:
+            self.stop("immediate")
+
     def dsn(self, database: str = "postgres", user: str = SUPERUSER) -> str:
         return f"host={self.folder} port=5432 dbname={database} user={user}"
 
@@ -126,15 +154,10 @@ def running_cluster(
 ) -> Iterator[Cluster]:
     with server_folder() as folder:
         cluster = Cluster(bindir, folder, environment or {})
-        cluster.run(
-            "initdb", "-D", cluster.data, "-U", SUPERUSER, "-E", "UTF8", "--no-locale", "--no-sync"
-        )
-        cluster.configure({"fsync": "off", "timezone": "UTC", **(settings or {})})
-        try:
-            cluster.start()
+        cluster.create()
+        cluster.configure(settings or {})
+        with cluster.running():
             yield cluster
-        finally:
-            cluster.stop("immediate")
 
 
 @contextmanager
@@ -144,8 +167,5 @@ def running_standby(primary: Cluster) -> Iterator[Cluster]:
         standby = Cluster(primary.bindir, folder, {})
         primary.run("pg_basebackup", "-D", standby.data, "-R", "--checkpoint=fast", "--no-sync")
         standby.configure({})
-        try:
-            standby.start()
+        with standby.running():
             yield standby
-        finally:
-            standby.stop("immediate")
