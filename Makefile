@@ -1,5 +1,5 @@
 EXTENSION = schema_registry
-EXTVERSION = 0.1.0
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
 
 # Each area may use only those before it.  Their SQL is joined in this order.
 AREAS = base type value schema codec frame compat registry decode validate encode load
@@ -43,4 +43,5 @@ $(DATA_built): $(SQL_PIECES)
 	cat $^ > $@
 
 -include $(OBJS:.o=.d)
+include packaging/packages.mk
 include test/tasks.mk
