@@ -71,7 +71,8 @@ def test_run_checks_both_tables(db, loader, order, options):
 def test_targets_row_security_applies(db, loader, order, options):
     db.execute(
         """CREATE TABLE target (id bigint PRIMARY KEY); GRANT ALL ON target TO loader;
-           ALTER TABLE target ENABLE ROW LEVEL SECURITY; CREATE POLICY low ON target USING (id < 2)"""
+           ALTER TABLE target ENABLE ROW LEVEL SECURITY;
+           CREATE POLICY low ON target USING (id < 2)"""
     )
     land(db, [order(1), order(2)])
     create(loader, **options)
@@ -106,11 +107,12 @@ def test_others_cannot_use_or_see_a_pipeline(db, loader, outsider, order):
 def test_sources_row_security_applies_to_queue_and_dead_letters(db, loader, outsider, order):
     db.execute(
         """ALTER TABLE landing ADD tenant text, ENABLE ROW LEVEL SECURITY;
-           CREATE TABLE member AS SELECT 'loader' AS who, 'a' AS tenant UNION SELECT 'outsider', 'b';
+           CREATE TABLE member (who, tenant) AS VALUES ('loader', 'a'), ('outsider', 'b');
            GRANT SELECT ON landing, member TO PUBLIC;
            CREATE POLICY own ON landing USING (EXISTS (
                SELECT FROM member m WHERE m.tenant = landing.tenant AND who = current_user));
-           CREATE POLICY small ON landing AS RESTRICTIVE USING (to_jsonb(landing)->'position' < '9')"""
+           CREATE POLICY small ON landing AS RESTRICTIVE
+               USING (to_jsonb(landing)->'position' < '9')"""
     )
     insert = "INSERT INTO landing VALUES (%s, %s, %s)"
     db.cursor().executemany(insert, [(1, order(1), "a"), (2, order(2), "b")])

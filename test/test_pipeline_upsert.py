@@ -126,6 +126,40 @@ def test_order_by_several_columns(db, row, kind, earlier, later):
     assert ids(db) == [2]
 
 
+def test_order_by_a_field(db):
+    source = record("Source", lsn="long")
+    schema = record("Envelope", after=["null", ROW], source=source, op="string")
+    write = avro_writer(db, schema)
+    upsert(db, mode="debezium", order_by="{payload.source.lsn}")
+    apply(db, (1, b"a", write(op="u", after={"id": 2}, source={"lsn": 100})), (2, b"a", None))
+    apply(db, (3, b"a", write(op="c", after={"id": 1}, source={"lsn": 99})))
+    assert ids(db) == [2]
+    assert counts(db) == (0, 1, 2, 0)
+
+
+def test_order_by_a_timestamp_field(db):
+    write = avro_writer(
+        db, record(id="long", at={"type": "long", "logicalType": "timestamp-millis"})
+    )
+    upsert(db, order_by="{payload.at}")
+    for millis in (999, 1000, 1250, 1200, 1000):
+        apply(db, (0, b"a", write(id=millis, at=millis)))
+    apply(db, (0, b"a", None))
+    assert ids(db) == [1250]
+    assert dead_states(db) == ["22004"]
+
+
+def test_key_column_may_be_retyped_but_not_renamed(db, row):
+    upsert(db, target_key="{id}")
+    apply(db, (2, b"1", row(1, 2)))
+    db.execute("ALTER TABLE target ALTER id TYPE numeric(9, 2)")
+    apply(db, (1, b"1", row(1, 1)))
+    assert rows(db, "SELECT n FROM target") == [(2,)]
+    db.execute("ALTER TABLE target RENAME id TO number")
+    with fails("42703", '"id"'):
+        apply(db, (3, b"1", row(1, 3)))
+
+
 def test_version_without_a_field_clears_it(db, row):
     db.execute("CREATE TABLE target (id int PRIMARY KEY, a text, mine int DEFAULT 7)")
     upsert(db, carry="{offset}")

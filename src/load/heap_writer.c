@@ -19,8 +19,8 @@
 
 #include "load/heap_writer.h"
 
-/* A batch ends at either; these are COPY's, and keep it in the CPU's cache. */
-#define BATCH_ROWS 1000
+/* A batch ends at either.  That keeps it and its slots in the CPU's cache. */
+#define BATCH_ROWS 250
 #define BATCH_BYTES 65535
 
 struct SrHeapWriter
@@ -37,6 +37,8 @@ struct SrHeapWriter
 	bool same_layout;	  /* a given row is the table's row as it stands */
 	SrRow row;
 
+	TupleDesc
+		slot_desc; /* a copy, as pinning the table's for each slot is slow */
 	TupleTableSlot *slots[BATCH_ROWS];
 	int batch_rows;
 	Size batch_bytes;
@@ -142,6 +144,7 @@ SrHeapWriterBegin(Relation table, TupleDesc desc)
 
 	writer->row.values = palloc0(sizeof(Datum) * natts);
 	writer->row.nulls = palloc0(sizeof(bool) * natts);
+	writer->slot_desc = CreateTupleDescCopy(RelationGetDescr(table));
 	writer->estate = CreateExecutorState();
 	writer->result = makeNode(ResultRelInfo);
 	InitResultRelInfo(writer->result, table, 0, NULL, 0);
@@ -220,7 +223,8 @@ SrHeapWriterAdd(SrHeapWriter *writer, const SrRow *row)
 	HeapTuple tuple;
 
 	if (*slot == NULL)
-		*slot = ExecInitExtraTupleSlot(writer->estate, desc, &TTSOpsHeapTuple);
+		*slot = ExecInitExtraTupleSlot(writer->estate, writer->slot_desc,
+									   &TTSOpsHeapTuple);
 
 	MemoryContextSwitchTo(GetPerTupleMemoryContext(writer->estate));
 	if (!writer->same_layout)

@@ -338,7 +338,8 @@ SrCaptureCheck(const SrPipeline *pipeline)
 	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
 	{
 		if (strcmp(triggers->triggers[i].tgname, name) == 0)
-			fires = triggers->triggers[i].tgenabled != TRIGGER_DISABLED;
+			fires = triggers->triggers[i].tgenabled == TRIGGER_FIRES_ALWAYS ||
+					triggers->triggers[i].tgenabled == TRIGGER_FIRES_ON_ORIGIN;
 	}
 	if (!fires)
 		ereport(

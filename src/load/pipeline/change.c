@@ -17,68 +17,33 @@ struct SrChangeReader
 {
 	SrTarget *target;
 	SrKeyReader *keys;
-	Oid *base_types;   /* of the target's descriptor */
-	List *order;	   /* positions among the source's columns */
-	List *order_types; /* and their base types */
+	SrPositionReader *positions;
+	Oid *base_types; /* of the target's descriptor */
 
 	/* For Debezium: one field of the envelope each */
 	SrDecoder *operation;
 	SrDecoder *after;
 };
 
-static SrDecoder *
-FieldDecoder(SrTarget *target, char *field, Oid typid)
-{
-	SrDecoderSpec *spec = palloc(sizeof(SrDecoderSpec));
-	SrColumnSource *source = palloc(sizeof(SrColumnSource));
-	TupleDesc desc = CreateTemplateTupleDesc(1);
-
-	TupleDescInitEntry(desc, 1, field, typid, -1, 0);
-	*source = (SrColumnSource){SR_COLUMN_BY_PATH, list_make1(field)};
-	*spec = (SrDecoderSpec){.options = &target->pipeline->options->decode,
-							.desc = desc,
-							.sources = source};
-	return SrDecoderCreate(spec);
-}
-
 SrChangeReader *
 SrChangeReaderCreate(SrTarget *target)
 {
 	SrChangeReader *reader = palloc0(sizeof(SrChangeReader));
-	const SrPipeline *pipeline = target->pipeline;
-	ListCell *cell;
 
 	reader->target = target;
+	reader->positions = SrPositionReaderCreate(target);
 	if (target->has_key)
 		reader->keys = SrKeyReaderCreate(target);
 	reader->base_types = palloc(target->desc->natts * sizeof(Oid));
 	for (int i = 0; i < target->desc->natts; i++)
 		reader->base_types[i] =
 			getBaseType(TupleDescAttr(target->desc, i)->atttypid);
-	foreach(cell, pipeline->order_by)
+	if (target->pipeline->mode == SR_PIPELINE_DEBEZIUM)
 	{
-		int position = SrFindName(pipeline->source_columns, lfirst(cell));
-		Oid typid = TupleDescAttr(target->source_desc, position)->atttypid;
-
-		reader->order = lappend_int(reader->order, position);
-		reader->order_types = lappend_oid(reader->order_types,
-										  SrPositionType(typid, lfirst(cell)));
-	}
-	if (pipeline->mode == SR_PIPELINE_DEBEZIUM)
-	{
-		reader->operation = FieldDecoder(target, "op", TEXTOID);
-		reader->after = FieldDecoder(target, "after", JSONBOID);
+		reader->operation = SrFieldDecoder(target, list_make1("op"), TEXTOID);
+		reader->after = SrFieldDecoder(target, list_make1("after"), JSONBOID);
 	}
 	return reader;
-}
-
-static bool
-ReadField(SrChangeReader *reader, SrDecoder *decoder, const SrEvent *event,
-		  NullableDatum *field, SrError *error)
-{
-	SrRow row = {&field->value, &field->isnull};
-
-	return SrDecodeEvent(reader->target, decoder, event, NULL, &row, error);
 }
 
 static bool
@@ -87,7 +52,7 @@ ClassifyEnvelope(SrChangeReader *reader, SrEvent *event, SrError *error)
 	NullableDatum field;
 	char *operation;
 
-	if (!ReadField(reader, reader->operation, event, &field, error))
+	if (!SrDecodeField(reader->target, reader->operation, event, &field, error))
 		return false;
 	if (field.isnull)
 	{
@@ -132,31 +97,9 @@ SrClassifyChange(SrChangeReader *reader, SrEvent *event, SrError *error)
 		return ClassifyEnvelope(reader, event, error);
 
 	/* Debezium's tombstone only repeats the delete before it. */
-	if (target->key < 0 || event->source.nulls[target->key])
+	if (target->key < 0 || event->source.nulls[target->key] ||
+		SrPositionNeedsPayload(reader->positions))
 		event->outcome = SR_SKIPPED;
-	return true;
-}
-
-static bool
-ReadPosition(SrChangeReader *reader, SrEvent *event, SrError *error)
-{
-	StringInfoData position;
-	ListCell *column;
-	ListCell *type;
-
-	SrBeginBytes(&position);
-	forboth(column, reader->order, type, reader->order_types)
-	{
-		if (event->source.nulls[lfirst_int(column)])
-			return SrFail(
-				error, ERRCODE_NULL_VALUE_NOT_ALLOWED,
-				"order_by column \"%s\" is null",
-				(char *) list_nth(reader->target->pipeline->source_columns,
-								  lfirst_int(column)));
-		SrPositionAppend(&position, event->source.values[lfirst_int(column)],
-						 lfirst_oid(type));
-	}
-	event->position = SrEndBytes(&position);
 	return true;
 }
 
@@ -171,7 +114,7 @@ CheckAfter(SrChangeReader *reader, const SrEvent *event, SrError *error)
 	if (memchr(event->row.nulls + list_length(set->carried), false,
 			   list_length(set->columns)) != NULL)
 		return true;
-	if (!ReadField(reader, reader->after, event, &after, error))
+	if (!SrDecodeField(reader->target, reader->after, event, &after, error))
 		return false;
 	if (after.isnull || !JB_ROOT_IS_OBJECT(DatumGetJsonbP(after.value)))
 		return SrFail(error, ERRCODE_DATA_EXCEPTION,
@@ -200,7 +143,7 @@ FindPlaceholders(SrChangeReader *reader, SrEvent *event)
 bool
 SrIdentifyChange(SrChangeReader *reader, SrEvent *event, SrError *error)
 {
-	if (!ReadPosition(reader, event, error))
+	if (!SrReadPosition(reader->positions, event, error))
 		return false;
 	if (event->action == SR_ACTION_TRUNCATE)
 		return true;

@@ -8,6 +8,7 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/numeric.h"
 
 #include "load/pipeline/key.h"
 #include "load/pipeline/target_key.h"
@@ -21,7 +22,7 @@ struct SrKeyReader
 
 	/* For a framed key, or for the "before" of a Debezium delete */
 	SrDecoder *decoder;
-	SrDecoderSpec spec;
+
 	SrColumnSource *sources;
 
 	/* For a plain key */
@@ -69,13 +70,16 @@ static void
 CreateDecoder(SrKeyReader *reader, const SrDecodeOptions *options,
 			  void (*bind)(const SrWriter *, void *))
 {
-	reader->sources = palloc0(reader->desc->natts * sizeof(SrColumnSource));
-	reader->spec = (SrDecoderSpec){.options = options,
-								   .desc = reader->desc,
-								   .sources = reader->sources,
-								   .check_writer = bind,
-								   .arg = reader};
-	reader->decoder = SrDecoderCreate(&reader->spec);
+	SrColumnSource *sources =
+		palloc0(reader->desc->natts * sizeof(SrColumnSource));
+	SrDecoderSpec spec = {.options = options,
+						  .desc = reader->desc,
+						  .sources = sources,
+						  .check_writer = bind,
+						  .arg = reader};
+
+	reader->sources = sources;
+	reader->decoder = SrDecoderCreate(&spec);
 }
 
 SrKeyReader *
@@ -220,6 +224,27 @@ FindKey(SrKeyReader *reader, const SrEvent *event, SrError *error)
 	return ReadPlainKey(reader, event->source.values[target->key], error);
 }
 
+/*
+ * Equal keys must give equal bytes: 1.0 and 1.00, and an integer before and
+ * after its column becomes numeric or text.  In decimal, ascending integers
+ * also stay together in the index of histories.
+ */
+static void
+PackKeyValue(StringInfo packed, SrPackedType *type, Datum value)
+{
+	char *digits = NULL;
+
+	if (type->typid == NUMERICOID)
+		digits = numeric_normalize(DatumGetNumeric(value));
+	else if (type->tag == SR_PACKED_INTEGER)
+		digits = OutputFunctionCall(&type->output, value);
+
+	if (digits != NULL)
+		SrPackBytes(packed, SR_PACKED_TEXT, digits, (int) strlen(digits));
+	else
+		SrPackValue(packed, type, value, false);
+}
+
 bool
 SrReadKey(SrKeyReader *reader, SrEvent *event, SrError *error)
 {
@@ -246,11 +271,7 @@ SrReadKey(SrKeyReader *reader, SrEvent *event, SrError *error)
 		event->row.nulls[position] = false;
 		if (event->unchanged != NULL)
 			event->unchanged[position] = false;
-
-		/* 1.0 and 1.00 are one key. */
-		if (reader->types[i].typid == NUMERICOID)
-			value = DirectFunctionCall1(numeric_trim_scale, value);
-		SrPackValue(&packed, &reader->types[i], value, false);
+		PackKeyValue(&packed, &reader->types[i], value);
 	}
 	event->key = SrEndBytes(&packed);
 	return true;

@@ -97,6 +97,7 @@ PipelineFromCall(FunctionCallInfo fcinfo)
 	SrPipeline *pipeline = palloc0(sizeof(SrPipeline));
 	SrSourceOptions *options = SrSourceOptionsFromCall(fcinfo);
 	List *columns = list_make1(options->payload_column);
+	ListCell *cell;
 
 	pipeline->name = SrRequiredText(fcinfo, ARG_NAME, "name");
 	pipeline->owner = GetUserId();
@@ -118,7 +119,12 @@ PipelineFromCall(FunctionCallInfo fcinfo)
 	columns = AddName(columns, options->header_column);
 	columns = AddName(columns, pipeline->key_column);
 	columns = AddNames(columns, options->carry);
-	pipeline->source_columns = AddNames(columns, pipeline->order_by);
+	foreach(cell, pipeline->order_by)
+	{
+		if (SrOrderFieldPath(options, lfirst(cell)) == NIL)
+			columns = AddName(columns, lfirst(cell));
+	}
+	pipeline->source_columns = columns;
 	return pipeline;
 }
 
@@ -240,9 +246,10 @@ CheckMode(SrPipeline *pipeline)
 			"an upsert needs order_by",
 			"Name the source's columns that order a key's events, such as the Kafka offset.");
 	foreach(cell, pipeline->order_by)
-		SrPositionType(
-			SrRequireColumn(pipeline->options->source, lfirst(cell))->typid,
-			lfirst(cell));
+	{
+		if (SrOrderFieldPath(pipeline->options, lfirst(cell)) == NIL)
+			SrOrderColumnType(pipeline->options->source, lfirst(cell));
+	}
 	CheckKey(pipeline);
 }
 

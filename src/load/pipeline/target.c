@@ -75,11 +75,22 @@ static SrDecoder *
 WriterWatcher(SrTarget *target, const SrDecodeOptions *options,
 			  void (*meet)(const SrWriter *, void *))
 {
-	SrDecoderSpec *spec = palloc(sizeof(SrDecoderSpec));
-
-	*spec = (SrDecoderSpec){
+	SrDecoderSpec spec = {
 		.options = options, .check_writer = meet, .arg = target};
-	return SrDecoderCreate(spec);
+
+	return SrDecoderCreate(&spec);
+}
+
+/* Another column that is renamed or dropped is added again, but not a key's. */
+static void
+CheckKeyColumns(const SrPipeline *pipeline)
+{
+	ListCell *cell;
+
+	if (pipeline->loaded == 0)
+		return;
+	foreach(cell, pipeline->target_key)
+		SrRequireColumn(pipeline->target, lfirst(cell));
 }
 
 static SrColumnSet *
@@ -105,6 +116,7 @@ OpenColumnSet(SrPipeline *pipeline)
 	if (pipeline->column_set != NULL)
 		SrColumnSetRestore(set, pipeline->column_set);
 	SrColumnSetUseTable(set, pipeline->target);
+	CheckKeyColumns(pipeline);
 	return set;
 }
 
@@ -199,14 +211,27 @@ static void
 CheckChosenFields(const SrTarget *target)
 {
 	const SrColumnSet *set = target->set;
+	ListCell *cell;
 
-	if (set->options->fields != NIL && set->writers > 0 && set->columns == NIL)
+	if (set->options->fields == NIL || set->writers == 0 ||
+		target->pipeline->loaded > 0)
+		return;
+	if (set->columns == NIL)
 		ereport(
 			ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg(
 				"no schema so far has any of the fields that pipeline \"%s\" chooses",
 				target->pipeline->name),
 			errhint("sr_columns() lists the fields."));
+
+	/* It may be in a version that is yet to come. */
+	foreach(cell, set->options->fields)
+	{
+		if (!bms_is_member(foreach_current_index(cell), set->fields_found))
+			ereport(WARNING, errcode(ERRCODE_UNDEFINED_COLUMN),
+					errmsg("no schema so far has a field \"%s\"",
+						   (char *) lfirst(cell)));
+	}
 }
 
 void
@@ -274,4 +299,17 @@ SrTargetDescribe(SrTarget *target)
 			target->key_columns, ColumnPosition(columns, lfirst(cell)));
 	}
 	target->desc = SrColumnsDesc(columns);
+}
+
+SrDecoder *
+SrFieldDecoder(const SrTarget *target, List *path, Oid typid)
+{
+	SrColumnSource *source = palloc(sizeof(SrColumnSource));
+	SrDecoderSpec spec = {.options = &target->pipeline->options->decode,
+						  .desc = CreateTemplateTupleDesc(1),
+						  .sources = source};
+
+	TupleDescInitEntry(spec.desc, 1, llast(path), typid, -1, 0);
+	*source = (SrColumnSource){SR_COLUMN_BY_PATH, path};
+	return SrDecoderCreate(&spec);
 }

@@ -78,4 +78,16 @@ SrDecodeEvent(const SrTarget *target, SrDecoder *decoder, const SrEvent *event,
 					   SrEventBytes(event, target->header), base, row, error);
 }
 
+/* A decoder of the payloads' field at one path, and how to use it */
+extern SrDecoder *SrFieldDecoder(const SrTarget *target, List *path, Oid typid);
+
+static inline bool
+SrDecodeField(const SrTarget *target, SrDecoder *decoder, const SrEvent *event,
+			  NullableDatum *field, SrError *error)
+{
+	SrRow row = {&field->value, &field->isnull};
+
+	return SrDecodeEvent(target, decoder, event, NULL, &row, error);
+}
+
 #endif

@@ -159,10 +159,6 @@ CompleteKey(SrTarget *target, const SrType *framed)
 		if (SrHasColumn(pipeline->target, lfirst(cell)))
 			continue;
 
-		/* Rows have been loaded under this column, so it was not just late. */
-		if (pipeline->loaded > 0)
-			SrRequireColumn(pipeline->target, lfirst(cell));
-
 		column = palloc(sizeof(SrColumn));
 		*column = (SrColumn){.name = lfirst(cell), .in_table = true};
 		if (!FindType(target, framed, column))

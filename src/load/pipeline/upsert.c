@@ -216,7 +216,8 @@ ApplyTruncation(SrUpsert *upsert, SrHistories *histories, SrEvent **events,
 			SrComparePositions(events[i]->position, history.position) > 0)
 		{
 			history.position = events[i]->position;
-			events[i]->outcome = SR_LOADED;
+			if (upsert->merge != NULL)
+				events[i]->outcome = SR_LOADED;
 		}
 	}
 	if (history.position == stored)
