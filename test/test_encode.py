@@ -336,7 +336,8 @@ def test_columns_match_fields_as_in_decoding(db):
                 int32 orderId = 1; Place home = 2; Place work = 3; repeated Place past = 4; }"""
     register(db, schema, "protobuf")
     db.execute("""CREATE DOMAIN city AS varchar(20); CREATE TYPE place AS (cityname city);
-        CREATE TABLE t (gone int, orderid int, home_cityname text, work_cityname text, past place[]);
+        CREATE TABLE t (gone int, orderid int,
+                        home_cityname text, work_cityname text, past place[]);
         ALTER TABLE t DROP gone;
         INSERT INTO t VALUES (1, 'Oslo', NULL, ARRAY[ROW('Rome')::place])""")
     assert one(db, "SELECT sr_decode(sr_encode_row(t, 's')) FROM t") == {
