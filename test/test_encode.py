@@ -15,7 +15,8 @@ from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer, Proto
 from confluent_kafka.serialization import MessageField, SerializationContext
 from google.protobuf import text_format
 
-from support.avro_random import load_json
+from support import avro_random
+from support.cluster import ROOT
 from support.proto_random import fill, message_json
 from support.protoc import SAMPLES, message_class
 from support.sql import configure, fails, frame, one, rows
@@ -167,7 +168,9 @@ def test_random_protobuf_round_trips(db, file, name):
                FROM unnest(%s) b, sr_decode(%s || b) v, sr_encode(v, 's') p"""
     for value, same, payload in rows(db, query, bodies, prefix):
         assert same, value
-        assert message_json(generated.FromString(payload.removeprefix(prefix))) == load_json(value)
+        assert message_json(
+            generated.FromString(payload.removeprefix(prefix))
+        ) == avro_random.load_json(value)
 
 
 def test_protobuf_values_that_do_not_fit(db):
@@ -384,3 +387,39 @@ def test_rows_take_the_stored_forms_of_json(db):
     }
     with fails("22030", "_extra"):
         one(db, query, '{"day": 1}')
+
+
+def test_generated_columns_go_back_to_their_fields(db):
+    avro = avro_random.RandomAvro(7)
+    db.execute("CREATE TABLE landing (payload bytea)")
+    for number in range(30):
+        schema = avro.record()
+        schema_id = register(db, json.dumps(schema), subject=f"s{number}")
+        bodies = [avro_random.encode(schema, avro.value(schema)) for _ in range(5)]
+        db.execute("TRUNCATE landing")
+        db.execute("INSERT INTO landing SELECT %s || unnest(%s)", (frame(schema_id, b""), bodies))
+        db.execute("SELECT sr_materialize('landing', %s)", (f"t{number}",))
+        lost = f"""SELECT sr_decode(payload) FROM landing
+                   EXCEPT SELECT sr_decode(sr_encode_row(t, 's{number}')) FROM t{number} t"""
+        assert rows(db, lost) == []
+
+
+def test_an_outbox_trigger_follows_its_table(db):
+    register(db, JSON, "json")
+    db.execute("""CREATE TABLE orders (id int); CREATE TABLE outbox (payload bytea);
+        CREATE FUNCTION publish() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN INSERT INTO outbox VALUES (sr_encode_row(NEW, 's')); RETURN NULL; END $$;
+        CREATE TRIGGER publish AFTER INSERT ON orders FOR EACH ROW EXECUTE FUNCTION publish();
+        INSERT INTO orders VALUES (1);
+        ALTER TABLE orders ADD note text;
+        INSERT INTO orders VALUES (2, 'new')""")
+    published = rows(db, "SELECT sr_decode(payload) FROM outbox")
+    assert published == [({"id": 1},), ({"id": 2, "note": "new"},)]
+
+
+def test_what_the_decoding_cases_give_is_accepted(db, registry):
+    for case in json.loads((ROOT / "test/cases/decode.json").read_text()):
+        if "expect" in case and not case["references"] and case["format"] == "avro":
+            registry.add(case["name"], case["schema"])
+            query = "SELECT sr_decode(sr_encode(%s::jsonb, %s))::text = %s::jsonb::text"
+            assert one(db, query, case["expect"], case["name"], case["expect"]), case["name"]
