@@ -23,7 +23,6 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
-#include "parser/parse_relation.h"
 #include "parser/parsetree.h"
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
@@ -114,6 +113,28 @@ PrepareCall(RowScanState *state, FuncExpr *call)
 	}
 }
 
+/* A dropped column gets a type that no reference to it can expect. */
+static Oid
+ColumnType(TupleDesc desc, int position)
+{
+	Form_pg_attribute column = TupleDescAttr(desc, position);
+
+	return column->attisdropped ? VOIDOID : column->atttypid;
+}
+
+/* A row type is not locked, so it can change after the plan was validated. */
+static void
+CheckRowType(TupleDesc current, TupleDesc planned)
+{
+	bool same = current->natts == planned->natts;
+
+	for (int i = 0; same && i < current->natts; i++)
+		same = ColumnType(current, i) == ColumnType(planned, i);
+	if (!same)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("row type has changed since the query was planned"));
+}
+
 static void
 BeginScan(CustomScanState *node, EState *estate, int eflags)
 {
@@ -135,9 +156,7 @@ BeginScan(CustomScanState *node, EState *estate, int eflags)
 	if (call->funcresulttype != RECORDOID)
 		state->sink.desc =
 			lookup_rowtype_tupdesc_copy(call->funcresulttype, -1);
-	if (state->sink.desc->natts != slot->tts_tupleDescriptor->natts)
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("row type has changed since the query was planned"));
+	CheckRowType(state->sink.desc, slot->tts_tupleDescriptor);
 	memset(slot->tts_isnull, true, state->sink.desc->natts);
 
 	PrepareCall(state, call);
@@ -145,19 +164,14 @@ BeginScan(CustomScanState *node, EState *estate, int eflags)
 
 /* There is one row, of nulls if the function's result is null. */
 static TupleTableSlot *
-NextRow(ScanState *node)
+DecodeRow(RowScanState *state)
 {
-	RowScanState *state = (RowScanState *) node;
 	FunctionCallInfo fcinfo = state->fcinfo;
-	ExprContext *econtext = node->ps.ps_ExprContext;
-	TupleTableSlot *slot = node->ss_ScanTupleSlot;
+	ExprContext *econtext = state->css.ss.ps.ps_ExprContext;
+	TupleTableSlot *slot = state->css.ss.ss_ScanTupleSlot;
 	MemoryContext caller;
 
-	if (state->done)
-		return NULL;
-	state->done = true;
 	ExecClearTuple(slot);
-
 	caller = MemoryContextSwitchTo(econtext->ecxt_per_tuple_memory);
 	for (int i = 0; i < state->nvarying; i++)
 	{
@@ -175,18 +189,29 @@ NextRow(ScanState *node)
 	return ExecStoreVirtualTuple(slot);
 }
 
-static bool
-RecheckRow(ScanState *node, TupleTableSlot *slot)
-{
-	return true;
-}
-
+/*
+ * ExecScan would take a scan without a relation for a join that was pushed
+ * down, and in older minor releases give no row during an EvalPlanQual
+ * recheck.  The memory of the last row is freed by the rescan.
+ */
 static TupleTableSlot *
 ExecRowScan(CustomScanState *node)
 {
-	if (((RowScanState *) node)->done)
+	RowScanState *state = (RowScanState *) node;
+	PlanState *ps = &node->ss.ps;
+	TupleTableSlot *slot;
+
+	if (state->done)
 		return NULL;
-	return ExecScan(&node->ss, NextRow, RecheckRow);
+	state->done = true;
+
+	ps->ps_ExprContext->ecxt_scantuple = slot = DecodeRow(state);
+	if (!ExecQual(ps->qual, ps->ps_ExprContext))
+	{
+		InstrCountFiltered1(node, 1);
+		return NULL;
+	}
+	return ps->ps_ProjInfo != NULL ? ExecProject(ps->ps_ProjInfo) : slot;
 }
 
 static void
@@ -233,37 +258,55 @@ static const CustomScanMethods scan_methods = {
 	.CreateCustomScanState = CreateScanState,
 };
 
+/*
+ * These are the columns as they are now, of which a view or a prepared
+ * statement may know only the first, and as the function names them, whatever
+ * the query's aliases.
+ */
+static TupleDesc
+PlanColumns(PlannerInfo *root, const RangeTblFunction *function)
+{
+	Oid type = exprType(function->funcexpr);
+
+	if (type == RECORDOID)
+		return BuildDescFromLists(
+			function->funccolnames, function->funccoltypes,
+			function->funccoltypmods, function->funccolcollations);
+
+	/* Have the plan made again when the type is altered. */
+	root->glob->relationOids =
+		lappend_oid(root->glob->relationOids, get_typ_typrelid(type));
+	return lookup_rowtype_tupdesc_copy(type, -1);
+}
+
 static Plan *
 PlanScan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *tlist,
 		 List *clauses, List *children)
 {
-	RangeTblEntry *rte = planner_rt_fetch(rel->relid, root);
+	RangeTblFunction *function = linitial_node(
+		RangeTblFunction, planner_rt_fetch(rel->relid, root)->functions);
+	TupleDesc desc = PlanColumns(root, function);
 	CustomScan *plan = makeNode(CustomScan);
-	List *names;
-	List *columns;
 
 	plan->methods = &scan_methods;
 	plan->flags = path->flags;
 	plan->scan.plan.targetlist = tlist;
 	plan->scan.plan.qual = extract_actual_clauses(clauses, false);
-	plan->custom_exprs =
-		list_make1(linitial_node(RangeTblFunction, rte->functions)->funcexpr);
+	plan->custom_exprs = list_make1(function->funcexpr);
 	plan->custom_private = path->custom_private;
 
-	/* An alias renames columns for the query, and not for the function. */
-	names = linitial_node(RangeTblFunction, rte->functions)->funccolnames;
-#if PG_VERSION_NUM >= 180000
-	expandRTE(rte, (int) rel->relid, 0, VAR_RETURNING_DEFAULT, -1, true, NULL,
-			  &columns);
-#else
-	expandRTE(rte, (int) rel->relid, 0, -1, true, NULL, &columns);
-#endif
-	for (int i = 0; i < list_length(columns); i++)
-		plan->custom_scan_tlist = lappend(
-			plan->custom_scan_tlist,
-			makeTargetEntry(list_nth(columns, i), (AttrNumber) (i + 1),
-							names != NIL ? strVal(list_nth(names, i)) : NULL,
-							false));
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(desc, i);
+		Var *var =
+			makeVar((int) rel->relid, column->attnum, ColumnType(desc, i),
+					column->atttypmod, column->attcollation, 0);
+
+		plan->custom_scan_tlist =
+			lappend(plan->custom_scan_tlist,
+					makeTargetEntry((Expr *) var, column->attnum,
+									pstrdup(NameStr(column->attname)), false));
+	}
 	return &plan->scan.plan;
 }
 
@@ -287,6 +330,10 @@ IsRowFunction(const RangeTblEntry *rte)
 		return false;
 	fmgr_info(get_func_support(call->funcid), &support);
 	if (support.fn_addr != sr_row_support)
+		return false;
+
+	/* A function scan evaluates these once, however often it is rescanned. */
+	if (contain_volatile_functions((Node *) call->args))
 		return false;
 
 	/* A domain's checks, and an anonymous base row, need a whole tuple. */
