@@ -8,6 +8,7 @@
 #include "utils/guc.h"
 
 #include "base/limits.h"
+#include "base/settings.h"
 #include "decode/options.h"
 #include "decode/row_scan.h"
 #include "load/progress.h"
@@ -21,6 +22,8 @@ PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
+	List *from_client = SrSettingsFromClient();
+
 	SrLimitsInit();
 	SrRemoteInit();
 	SrResolverInit();
@@ -28,5 +31,6 @@ _PG_init(void)
 	SrRowScanInit();
 	SrProgressInit();
 
-	MarkGUCPrefixReserved("schema_registry");
+	MarkGUCPrefixReserved(SR_SETTING_PREFIX);
+	SrSettingsRequireAccepted(from_client);
 }

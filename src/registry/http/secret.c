@@ -16,9 +16,9 @@
 #include "miscadmin.h"
 #include "parser/scansup.h"
 #include "storage/fd.h"
-#include "utils/guc_tables.h"
 #include "utils/memutils.h"
 
+#include "base/settings.h"
 #include "registry/http/secret.h"
 #include "schema/schema.h"
 
@@ -78,27 +78,10 @@ SrSecretCheckSource(GucSource source)
 	return false;
 }
 
-static const struct config_generic *
-FindSetting(const char *name)
-{
-#if PG_VERSION_NUM >= 160000
-	return find_option(name, false, false, ERROR);
-#else
-	struct config_generic **settings = get_guc_variables();
-
-	for (int i = 0; i < GetNumConfigOptions(); i++)
-	{
-		if (pg_strcasecmp(settings[i]->name, name) == 0)
-			return settings[i];
-	}
-	elog(ERROR, "unrecognized configuration parameter \"%s\"", name);
-#endif
-}
-
 static bool
 IsPrivate(const char *name)
 {
-	const struct config_generic *setting = FindSetting(name);
+	const struct config_generic *setting = SrFindSetting(name);
 
 	switch (setting->source)
 	{
