@@ -106,6 +106,9 @@ def test_eight_byte_ids(db, registry):
     registry.add("s", '"int"', schema_id=2**40)
     assert one(db, DECODE, struct.pack(">bq", 0, 2**40) + b"\x02") == 1
     assert one(db, TRY_DECODE, struct.pack(">bq", 0, 2**41) + b"\x02") is None
+    configure(db, id_bytes=4)
+    with fails("42704", "id_bytes"):
+        one(db, DECODE, struct.pack(">bq", 0, 7) + b"\x02")
 
 
 def test_unstated_format_is_told_by_content(db, registry):
@@ -135,6 +138,44 @@ def test_references_inherit_their_context(db, registry):
     registry.add(":.eu:B", record("B", a="A"), references=[ref("A")])
     schema_id = registry.add("C", record("C", b="B"), references=[ref("B", ":.eu:B")])
     assert one(db, DECODE, frame(schema_id, b"\x02")) == {"b": {"a": {"n": 1}}}
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "sr_encode('1', ':.eu:s')",
+        "sr_decode_resolved('\\x000000000102', ':.eu:s')",
+        "sr_store_subject(':.eu:s')",
+    ],
+)
+def test_an_id_of_another_context_is_not_taken_for_this_ones(db, registry, call):
+    registry.add(":.eu:s", record("Eu", theirs="int"), schema_id=1)
+    with fails("55000", "context"):
+        one(db, f"SELECT {call}")
+    assert one(db, "SELECT sr_compatibility_level(':.eu:s')") == "BACKWARD"
+
+    registry.add("s", record("Default", ours="int"), schema_id=1)
+    assert one(db, DECODE, frame(1, b"\x02")) == {"ours": 1}
+
+
+@pytest.mark.parametrize(
+    "path, context",
+    [("", "."), ("/contexts/.eu", ".eu"), ("/contexts/eu", ".eu"), ("/contexts/:.eu:", ".eu")],
+)
+def test_a_subject_may_name_the_urls_own_context(db, path, context):
+    with MockRegistry(path) as registry:
+        configure(db, url=registry.url)
+        for subject in (f":{context}:s", ":.europe:s"):
+            registry.add(subject, '"int"')
+        assert one(db, "SELECT sr_encode('1', %s)", f":{context}:s") == frame(1, b"\x02")
+        with fails("55000", "context"):
+            one(db, "SELECT sr_encode('1', ':.europe:s')")
+
+
+def test_only_superusers_allow_ciphertext(db):
+    db.execute("SELECT sr_cache_clear(); SET ROLE pg_read_all_data")
+    with fails("42501"):
+        configure(db, allow_encrypted="on")
 
 
 def test_unusable_references_make_a_bad_row(db, registry):

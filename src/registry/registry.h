@@ -30,6 +30,8 @@ typedef struct SrVersion
 	int number; /* 0 if the registry did not say */
 	bool has_id;
 	bool has_uuid;
+	bool in_other_context; /* than frames are resolved in, so its id is not
+							  theirs */
 	int64 id;
 	pg_uuid_t uuid; /* Confluent's GUID, or Glue's version id */
 	SrDefinition definition;

@@ -32,7 +32,7 @@ SrResolverInit(void)
 		"schema_registry.allow_encrypted",
 		"Allows schemas that have encryption rules.",
 		"Encrypted fields then decode to their ciphertext.", &allow_encrypted,
-		false, PGC_USERSET, 0, NULL, AssignAllowEncrypted, NULL);
+		false, PGC_SUSET, 0, NULL, AssignAllowEncrypted, NULL);
 	SrCacheInit();
 	SrEmbeddedInit();
 	SrTablesInit(SrCacheAdvanceEpoch);
@@ -160,7 +160,7 @@ UsableSchema(SrCacheEntry *entry, MemoryContext owner, SrError *error)
 			   "schema has encryption rules, so its values may be ciphertext");
 		SrErrorHint(
 			error,
-			"Set schema_registry.allow_encrypted to take encrypted fields as they are.");
+			"A superuser can set schema_registry.allow_encrypted to take encrypted fields as they are.");
 	}
 	else
 	{
@@ -235,6 +235,14 @@ SrRaiseUnknownVersion(const SrSubject *subject, int number)
 SrSchemaKey
 SrVersionKey(const SrRegistry *registry, const SrVersion *version)
 {
+	if (version->in_other_context)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("subject is in another context than schema_registry.url"),
+			errdetail("Its id %lld may mean another schema there.",
+					  (long long) version->id),
+			errhint(
+				"End the URL with \"/contexts/\" and the subject's context."));
 	if (version->has_id)
 		return (SrSchemaKey){.kind = SR_FRAME_CONFLUENT_ID, .id = version->id};
 	return (SrSchemaKey){.kind = registry == SrGlueRegistry()

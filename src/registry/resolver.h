@@ -58,7 +58,7 @@ extern const SrSchema *SrResolveKnownVersion(const SrRegistry *registry,
 extern bool SrResolveDefinition(const SrSchemaKey *key,
 								SrDefinition *definition, SrError *error);
 
-/* The key that frames of this registry have for the version */
+/* The key that frames of this registry have for the version; raises if none */
 extern SrSchemaKey SrVersionKey(const SrRegistry *registry,
 								const SrVersion *version);
 

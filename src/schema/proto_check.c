@@ -11,6 +11,13 @@
 #define FIRST_INTERNAL_NUMBER 19000
 #define LAST_INTERNAL_NUMBER 19999
 
+/* Numbers that are reserved, or set aside for extensions */
+typedef struct Range
+{
+	int32 first;
+	int64 last;
+} Range;
+
 static const char *
 NameAt(const SrType *type, int position)
 {
@@ -104,24 +111,54 @@ CheckFields(const SrType *record, SrError *error)
 	return true;
 }
 
+static int
+CompareRanges(const void *a, const void *b)
+{
+	int32 left = ((const Range *) a)->first;
+	int32 right = ((const Range *) b)->first;
+
+	return (left > right) - (left < right);
+}
+
+/* No range may hold a member's number, or overlap another.  Sorts them. */
+static bool
+CheckRanges(const SrType *type, Range *ranges, size_t count, SrError *error)
+{
+	qsort(ranges, count, sizeof(Range), CompareRanges);
+	for (size_t i = 0; i < count; i++)
+	{
+		if (i > 0 && ranges[i].first <= ranges[i - 1].last)
+			return SrFail(error, SR_ERRCODE_BAD_SCHEMA,
+						  "two ranges of \"%s\" overlap at the number %d",
+						  type->name, ranges[i].first);
+		if (!CheckUnused(type, ranges[i].first, ranges[i].last, error))
+			return false;
+	}
+	return true;
+}
+
 bool
 SrProtoCheckMessage(const SrType *record, SrError *error)
 {
-	const SrMessageDescriptor *message = SrProtoMessageOf(record)->descriptor;
+	const SrProtoMessage *native = SrProtoMessageOf(record);
+	const SrMessageDescriptor *message = native->descriptor;
+	Range *ranges = palloc(sizeof(Range) * (message->n_reserved_range +
+											message->n_extension_range));
+	size_t count = 0;
 
+	if (message->n_extension_range > 0 &&
+		native->file->syntax == SR_SYNTAX_PROTO3)
+		return SrFail(error, SR_ERRCODE_BAD_SCHEMA,
+					  "message \"%s\" cannot have extension ranges in proto3",
+					  record->name);
 	for (size_t i = 0; i < message->n_reserved_range; i++)
-	{
-		if (!CheckUnused(record, message->reserved_range[i]->start,
-						 (int64) message->reserved_range[i]->end - 1, error))
-			return false;
-	}
+		ranges[count++] = (Range){message->reserved_range[i]->start,
+								  (int64) message->reserved_range[i]->end - 1};
 	for (size_t i = 0; i < message->n_extension_range; i++)
-	{
-		if (!CheckUnused(record, message->extension_range[i]->start,
-						 (int64) message->extension_range[i]->end - 1, error))
-			return false;
-	}
-	return CheckUnused(record, FIRST_INTERNAL_NUMBER, LAST_INTERNAL_NUMBER,
+		ranges[count++] = (Range){message->extension_range[i]->start,
+								  (int64) message->extension_range[i]->end - 1};
+	return CheckRanges(record, ranges, count, error) &&
+		   CheckUnused(record, FIRST_INTERNAL_NUMBER, LAST_INTERNAL_NUMBER,
 					   error) &&
 		   CheckReservedNames(record, record->nfields, message->reserved_name,
 							  message->n_reserved_name, error) &&
@@ -134,6 +171,7 @@ SrProtoCheckEnum(const SrType *type, SrError *error)
 	const SrProtoEnum *native = SrProtoEnumOf(type);
 	const SrEnumDescriptor *descriptor = native->descriptor;
 	bool allow_alias = descriptor->options && descriptor->options->allow_alias;
+	Range *ranges = palloc(sizeof(Range) * descriptor->n_reserved_range);
 
 	if (type->nsymbols == 0)
 		return SrFail(error, SR_ERRCODE_BAD_SCHEMA, "enum \"%s\" has no values",
@@ -148,11 +186,9 @@ SrProtoCheckEnum(const SrType *type, SrError *error)
 							 error);
 	}
 	for (size_t i = 0; i < descriptor->n_reserved_range; i++)
-	{
-		if (!CheckUnused(type, descriptor->reserved_range[i]->start,
-						 descriptor->reserved_range[i]->end, error))
-			return false;
-	}
-	return CheckReservedNames(type, type->nsymbols, descriptor->reserved_name,
+		ranges[i] = (Range){descriptor->reserved_range[i]->start,
+							descriptor->reserved_range[i]->end};
+	return CheckRanges(type, ranges, descriptor->n_reserved_range, error) &&
+		   CheckReservedNames(type, type->nsymbols, descriptor->reserved_name,
 							  descriptor->n_reserved_name, error);
 }

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "registry/confluent/context.h"
 #include "registry/confluent/definition.h"
 #include "registry/confluent/settings.h"
 #include "registry/http/spelling.h"
@@ -33,9 +34,18 @@ GetSchema(const SrSchemaKey *key, SrDefinition *definition, SrError *error)
 	SrReply reply;
 
 	if (!FetchByKey(purpose, key, &reply))
-		return SrFail(error, ERRCODE_UNDEFINED_OBJECT,
-					  "%s does not exist in the registry at %s",
-					  SrSchemaKeyName(key), reply.url);
+	{
+		SrFail(error, ERRCODE_UNDEFINED_OBJECT,
+			   "%s does not exist in the registry at %s", SrSchemaKeyName(key),
+			   reply.url);
+
+		/* Zero is what the first half of an 8-byte id reads as. */
+		if (key->kind == SR_FRAME_CONFLUENT_ID && key->id == 0)
+			SrErrorHint(
+				error,
+				"If the producer writes ids of 8 bytes, set id_bytes to 8.");
+		return false;
+	}
 	return SrConfluentReadDefinition(purpose, &reply,
 									 SrReplyString(reply.json, "subject"),
 									 definition, error);
@@ -43,7 +53,8 @@ GetSchema(const SrSchemaKey *key, SrDefinition *definition, SrError *error)
 
 /* Sets all but the definition. */
 static void
-ReadVersion(const char *purpose, const SrReply *reply, SrVersion *version)
+ReadVersion(const char *purpose, const SrSubject *subject, const SrReply *reply,
+			SrVersion *version)
 {
 	const json_t *id = json_object_get(reply->json, "id");
 
@@ -54,6 +65,11 @@ ReadVersion(const char *purpose, const SrReply *reply, SrVersion *version)
 	version->id = json_integer_value(id);
 	version->has_uuid =
 		SrUuidFromApi(SrReplyString(reply->json, "guid"), &version->uuid);
+
+	/* For an alias, the reply names the subject that it stands for. */
+	version->in_other_context =
+		SrContextIsForeign(subject->name) ||
+		SrContextIsForeign(SrReplyString(reply->json, "subject"));
 }
 
 static bool
@@ -67,7 +83,7 @@ GetVersion(const SrSubject *subject, int number, bool hidden,
 	if ((number < 1 && number != SR_LATEST_VERSION) ||
 		!SrConfluentFetchVersion(subject->name, number, hidden, &reply))
 		return false;
-	ReadVersion(purpose, &reply, version);
+	ReadVersion(purpose, subject, &reply, version);
 	if (!SrConfluentReadDefinition(purpose, &reply, subject->name,
 								   &version->definition, &error))
 	{
@@ -179,7 +195,7 @@ FindVersion(const SrSubject *subject, const SrDefinition *definition,
 			psprintf("/subjects/%s", SrConfluentSegment(subject->name)),
 			SrConfluentWriteDefinition(definition, direct_references), &reply))
 		return false;
-	ReadVersion(purpose, &reply, version);
+	ReadVersion(purpose, subject, &reply, version);
 	return true;
 }
 
@@ -194,7 +210,7 @@ AddVersion(const SrSubject *subject, const SrDefinition *definition,
 	Write(purpose, "POST",
 		  psprintf("/subjects/%s/versions", SrConfluentSegment(subject->name)),
 		  SrConfluentWriteDefinition(definition, direct_references), &reply);
-	ReadVersion(purpose, &reply, version);
+	ReadVersion(purpose, subject, &reply, version);
 }
 
 static const SrRegistry confluent = {

@@ -6,6 +6,7 @@
 
 #include "lib/stringinfo.h"
 
+#include "registry/confluent/context.h"
 #include "registry/confluent/definition.h"
 #include "registry/http/spelling.h"
 
@@ -33,21 +34,6 @@ SrConfluentFetchVersion(const char *subject, int number, bool hidden,
 		psprintf("/subjects/%s/versions/%s%s", SrConfluentSegment(subject),
 				 version, hidden ? "?deleted=true" : ""),
 		NULL, reply);
-}
-
-/* An unqualified subject is in the context of its parent, ":.context:name". */
-static const char *
-Qualify(const char *subject, const char *parent)
-{
-	const char *end;
-
-	if (parent == NULL || strncmp(parent, ":.", 2) != 0 ||
-		strncmp(subject, ":.", 2) == 0)
-		return subject;
-	end = strchr(parent + 1, ':');
-	return end != NULL
-			   ? psprintf("%.*s:%s", (int) (end - parent), parent, subject)
-			   : subject;
 }
 
 static const char *
@@ -81,7 +67,7 @@ ReadReferences(const char *purpose, const SrReply *reply, const char *parent)
 		if (reference->name == NULL || reference->subject == NULL ||
 			reference->version == 0)
 			SrReplyRaiseUnexpected(purpose, reply);
-		reference->subject = Qualify(reference->subject, parent);
+		reference->subject = SrContextQualify(reference->subject, parent);
 		references = lappend(references, reference);
 	}
 	return references;
