@@ -258,7 +258,8 @@ def test_json_envelopes(db):
 
 def random_history(chance, write):
     """The events that Debezium would send for a table, and that table at their end."""
-    table, events = {}, []
+    table: dict[int, dict[str, object]] = {}
+    events: list[tuple[int | None, bytes | None]] = []
     for _ in range(400):
         key = chance.randrange(25)
         new = {"id": key, "n": chance.randrange(99)}

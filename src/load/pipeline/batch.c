@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "access/xact.h"
 #include "utils/memutils.h"
 
@@ -144,6 +145,9 @@ SrLoadBatch(SrRun *run, SrPipeline *pipeline, LOCKMODE lock)
 							  SLICE_BLOCK_SIZE, SLICE_BLOCK_SIZE);
 	SrBatchResult result;
 
+	/* While it is open, the target's triggers cannot change its row type. */
+	Relation source = table_open(pipeline->options->source, AccessShareLock);
+
 	batch.policy = SrPolicyCreate(pipeline->options->source);
 	batch.target = SrTargetOpen(pipeline);
 	batch.unpacker = SrUnpackerCreate(batch.target->source_desc);
@@ -155,6 +159,7 @@ SrLoadBatch(SrRun *run, SrPipeline *pipeline, LOCKMODE lock)
 	while (NextSlice(&batch, lock, &result))
 		MemoryContextReset(slices);
 	MemoryContextSwitchTo(caller);
+	table_close(source, NoLock);
 	if (result == SR_BATCH_NEEDS_LOCK)
 		return result;
 

@@ -4,11 +4,8 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "commands/sequence.h"
 #include "tcop/utility.h"
-#include "utils/fmgroids.h"
-#include "utils/rel.h"
 #include "utils/timestamp.h"
 
 #include "base/arguments.h"
@@ -97,17 +94,7 @@ SrDeadLettersWrite(int32 pipeline, const SrSlice *slice)
 	SrStateClose(&table);
 }
 
-SrCursor
-SrDeadLetterCursor(int32 pipeline)
-{
-	Datum last;
-
-	if (!SrStateLast(SR_DEAD_LETTER_TABLE, pipeline, &last))
-		return (SrCursor){1, 0};
-	return (SrCursor){1, DatumGetInt64(last)};
-}
-
-static void
+static int64
 AddLetter(SrSlice *slice, const Datum *values, const bool *nulls)
 {
 	bytea *row = DatumGetByteaPCopy(values[LETTER_PACKED_ROW]);
@@ -129,35 +116,15 @@ AddLetter(SrSlice *slice, const Datum *values, const bool *nulls)
 	if (!nulls[LETTER_HINT])
 		failure->hint = TextDatumGetCString(values[LETTER_HINT]);
 	event->failure = failure;
+
+	/* If it fails again, it comes back under the same id. */
+	return failure->id + 1;
 }
 
 void
 SrDeadLettersClaim(int32 pipeline, SrCursor *cursor, SrSlice *slice)
 {
-	SrStateTable table =
-		SrStateOpen(SrExtensionTable(SR_DEAD_LETTER_TABLE), RowExclusiveLock);
-	ScanKeyData range[2];
-	SysScanDesc scan;
-	HeapTuple row;
-
-	ScanKeyInit(&range[0], LETTER_ID + 1, BTGreaterEqualStrategyNumber,
-				F_INT8GE, Int64GetDatum(cursor->next));
-	ScanKeyInit(&range[1], LETTER_ID + 1, BTLessEqualStrategyNumber, F_INT8LE,
-				Int64GetDatum(cursor->last));
-	scan = SrStateScan(&table, pipeline, lengthof(range), range);
-	while (!SrSliceIsFull(slice) && (row = SrStateNext(scan)) != NULL)
-	{
-		Datum values[LETTER_COLUMNS];
-		bool nulls[LETTER_COLUMNS];
-
-		if (!SrStateClaim(&table, scan, row))
-			continue;
-		heap_deform_tuple(row, RelationGetDescr(table.relation), values, nulls);
-		cursor->next = DatumGetInt64(values[LETTER_ID]) + 1;
-		AddLetter(slice, values, nulls);
-	}
-	SrStateEndScan(scan);
-	SrStateClose(&table);
+	SrStateClaim(SR_DEAD_LETTER_TABLE, pipeline, cursor, slice, AddLetter);
 }
 
 Datum

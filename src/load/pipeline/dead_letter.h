@@ -11,8 +11,7 @@
  */
 extern void SrDeadLettersWrite(int32 pipeline, const SrSlice *slice);
 
-/* As for the queue; see queue.h */
-extern SrCursor SrDeadLetterCursor(int32 pipeline);
+/* Fill the slice with dead letters that no other runner has claimed. */
 extern void SrDeadLettersClaim(int32 pipeline, SrCursor *cursor,
 							   SrSlice *slice);
 

@@ -4,10 +4,8 @@
  */
 #include "postgres.h"
 
-#include "access/heaptoast.h"
+#include "access/htup_details.h"
 #include "miscadmin.h"
-#include "utils/fmgroids.h"
-#include "utils/rel.h"
 #include "utils/timestamp.h"
 
 #include "base/catalog.h"
@@ -90,18 +88,8 @@ SrChunkWrite(SrChunk *chunk, SrStateTable *queue)
 		SrStateWrite(queue, NULL, values, nulls);
 }
 
-SrCursor
-SrQueueCursor(int32 pipeline)
-{
-	Datum last;
-
-	if (!SrStateLast(SR_QUEUE_TABLE, pipeline, &last))
-		return (SrCursor){DT_NOEND, DT_NOBEGIN};
-	return (SrCursor){DT_NOBEGIN, DatumGetTimestampTz(last)};
-}
-
-static void
-AddRows(SrSlice *slice, const Datum *chunk)
+static int64
+AddRows(SrSlice *slice, const Datum *chunk, const bool *nulls)
 {
 	ArrayType *names = DatumGetArrayTypePCopy(chunk[QUEUE_COLUMN_NAMES]);
 	int columns = ArrayGetNItems(ARR_NDIM(names), ARR_DIMS(names));
@@ -118,35 +106,15 @@ AddRows(SrSlice *slice, const Datum *chunk)
 			at = SrReadPacked(at, end, &value);
 		SrSliceAdd(slice, (SrPackedRow){names, start, at});
 	}
+
+	/* Another writer's chunk may have the same time. */
+	return DatumGetTimestampTz(chunk[QUEUE_QUEUED_AT]);
 }
 
 void
 SrQueueClaim(int32 pipeline, SrCursor *cursor, SrSlice *slice)
 {
-	SrStateTable queue =
-		SrStateOpen(SrExtensionTable(SR_QUEUE_TABLE), RowExclusiveLock);
-	ScanKeyData range[2];
-	SysScanDesc scan;
-	HeapTuple row;
-
-	ScanKeyInit(&range[0], QUEUE_QUEUED_AT + 1, BTGreaterEqualStrategyNumber,
-				F_TIMESTAMPTZ_GE, TimestampTzGetDatum(cursor->next));
-	ScanKeyInit(&range[1], QUEUE_QUEUED_AT + 1, BTLessEqualStrategyNumber,
-				F_TIMESTAMPTZ_LE, TimestampTzGetDatum(cursor->last));
-	scan = SrStateScan(&queue, pipeline, lengthof(range), range);
-	while (!SrSliceIsFull(slice) && (row = SrStateNext(scan)) != NULL)
-	{
-		Datum values[QUEUE_COLUMNS];
-		bool nulls[QUEUE_COLUMNS];
-
-		if (!SrStateClaim(&queue, scan, row))
-			continue;
-		heap_deform_tuple(row, RelationGetDescr(queue.relation), values, nulls);
-		cursor->next = DatumGetTimestampTz(values[QUEUE_QUEUED_AT]);
-		AddRows(slice, values);
-	}
-	SrStateEndScan(scan);
-	SrStateClose(&queue);
+	SrStateClaim(SR_QUEUE_TABLE, pipeline, cursor, slice, AddRows);
 }
 
 int64

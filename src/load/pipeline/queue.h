@@ -28,9 +28,6 @@ extern void SrChunkAdd(SrChunk *chunk, const StringInfoData *row);
 extern void SrChunkWrite(SrChunk *chunk, SrStateTable *queue);
 extern void SrChunkReset(SrChunk *chunk);
 
-/* Covers what is queued now, so that a run ends while writers go on. */
-extern SrCursor SrQueueCursor(int32 pipeline);
-
 /* Fill the slice with chunks that no other runner has claimed. */
 extern void SrQueueClaim(int32 pipeline, SrCursor *cursor, SrSlice *slice);
 

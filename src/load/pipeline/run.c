@@ -133,8 +133,10 @@ Prepare(Runner *runner, LOCKMODE lock)
 		SrPipelineUpdate(pipeline);
 	}
 	run->claim = runner->retry ? SrDeadLettersClaim : SrQueueClaim;
-	run->cursor = runner->retry ? SrDeadLetterCursor(pipeline->id)
-								: SrQueueCursor(pipeline->id);
+
+	/* Later rows are for the next run, so that this one ends. */
+	run->cursor = SrStateCursor(
+		runner->retry ? SR_DEAD_LETTER_TABLE : SR_QUEUE_TABLE, pipeline->id);
 	SrProgressStart(&run->progress,
 					OidIsValid(pipeline->target)
 						? SrRelationName(pipeline->target)

@@ -11,6 +11,7 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "base/catalog.h"
@@ -81,19 +82,21 @@ SrStateEndScan(SysScanDesc scan)
 	systable_endscan_ordered(scan);
 }
 
-bool
-SrStateLast(const char *name, int32 pipeline, Datum *last)
+SrCursor
+SrStateCursor(const char *name, int32 pipeline)
 {
 	SrStateTable table = SrStateOpen(SrExtensionTable(name), AccessShareLock);
 	SysScanDesc scan = SrStateScan(&table, pipeline, 0, NULL);
 	HeapTuple row = systable_getnext_ordered(scan, BackwardScanDirection);
-	bool isnull = true;
+	SrCursor cursor = {PG_INT64_MIN, PG_INT64_MIN};
+	bool isnull;
 
 	if (row != NULL)
-		*last = heap_getattr(row, 2, RelationGetDescr(table.relation), &isnull);
+		cursor.last = DatumGetInt64(
+			heap_getattr(row, 2, RelationGetDescr(table.relation), &isnull));
 	SrStateEndScan(scan);
 	SrStateClose(&table);
-	return !isnull;
+	return cursor;
 }
 
 void
@@ -109,14 +112,45 @@ SrStateWrite(SrStateTable *table, ItemPointer old, Datum *values, bool *nulls)
 	heap_freetuple(row);
 }
 
-bool
-SrStateClaim(SrStateTable *table, SysScanDesc scan, HeapTuple row)
+static void
+InitBound(ScanKey bound, Relation index, StrategyNumber strategy, int64 value)
 {
-	TM_FailureData failure;
+	Oid type = index->rd_opcintype[1];
+	Oid compare = get_opfamily_member(index->rd_opfamily[1], type, type,
+									  (int16) strategy);
 
-	return table_tuple_delete(table->relation, &row->t_self,
-							  GetCurrentCommandId(true), scan->snapshot,
-							  InvalidSnapshot, false, &failure, false) == TM_Ok;
+	ScanKeyInit(bound, 2, strategy, get_opcode(compare), Int64GetDatum(value));
+}
+
+void
+SrStateClaim(const char *name, int32 pipeline, SrCursor *cursor, SrSlice *slice,
+			 SrClaimReader read)
+{
+	SrStateTable table = SrStateOpen(SrExtensionTable(name), RowExclusiveLock);
+	TupleDesc desc = RelationGetDescr(table.relation);
+	SrRow columns = SrNullRow(desc->natts);
+	ScanKeyData range[2];
+	SysScanDesc scan;
+	HeapTuple row;
+
+	InitBound(&range[0], table.index, BTGreaterEqualStrategyNumber,
+			  cursor->next);
+	InitBound(&range[1], table.index, BTLessEqualStrategyNumber, cursor->last);
+	scan = SrStateScan(&table, pipeline, lengthof(range), range);
+	while (!SrSliceIsFull(slice) && (row = SrStateNext(scan)) != NULL)
+	{
+		TM_FailureData failure;
+
+		if (table_tuple_delete(table.relation, &row->t_self,
+							   GetCurrentCommandId(true), scan->snapshot,
+							   InvalidSnapshot, false, &failure,
+							   false) != TM_Ok)
+			continue;
+		heap_deform_tuple(row, desc, columns.values, columns.nulls);
+		cursor->next = read(slice, columns.values, columns.nulls);
+	}
+	SrStateEndScan(scan);
+	SrStateClose(&table);
 }
 
 void

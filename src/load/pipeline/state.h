@@ -13,6 +13,8 @@
 #include "access/genam.h"
 #include "catalog/indexing.h"
 
+#include "load/pipeline/event.h"
+
 #define SR_PIPELINE_TABLE "sr_pipeline"
 #define SR_QUEUE_TABLE "sr_pipeline_queue"
 #define SR_DEAD_LETTER_TABLE "sr_pipeline_dead_letter"
@@ -38,18 +40,24 @@ extern SysScanDesc SrStateScan(SrStateTable *table, int32 pipeline, int count,
 extern HeapTuple SrStateNext(SysScanDesc scan);
 extern void SrStateEndScan(SysScanDesc scan);
 
-/* The second column of a pipeline's last row.  It must be passed by value. */
-extern bool SrStateLast(const char *name, int32 pipeline, Datum *last);
+/* Covers a pipeline's rows as they are now.  The second column has 64 bits. */
+extern SrCursor SrStateCursor(const char *name, int32 pipeline);
 
 /* Replaces the row at old, or adds one if that is NULL. */
 extern void SrStateWrite(SrStateTable *table, ItemPointer old, Datum *values,
 						 bool *nulls);
 
 /*
- * Delete a scan's row, unless another transaction has done so or is doing so.
+ * Fill the slice from the rows whose second column is in the cursor's range,
+ * deleting them.  Those that another transaction is deleting are passed over.
  * This is how a runner claims work: a rollback gives it back.
+ *
+ * The reader adds a row's events, and returns where the cursor goes on.
  */
-extern bool SrStateClaim(SrStateTable *table, SysScanDesc scan, HeapTuple row);
+typedef int64 (*SrClaimReader)(SrSlice *slice, const Datum *values,
+							   const bool *nulls);
+extern void SrStateClaim(const char *name, int32 pipeline, SrCursor *cursor,
+						 SrSlice *slice, SrClaimReader read);
 
 /* Delete those of a pipeline's rows that the snapshot, or the latest, sees. */
 extern void SrStatePurge(const char *name, int32 pipeline, Snapshot snapshot);
