@@ -128,14 +128,24 @@ ExtensionTables(Oid extension)
 	return tables;
 }
 
+/* Such a foreign key fires the triggers of the table that has it. */
+static bool
+IsCascade(Oid function)
+{
+	return function == F_RI_FKEY_CASCADE_DEL ||
+		   function == F_RI_FKEY_CASCADE_UPD ||
+		   function == F_RI_FKEY_SETNULL_DEL ||
+		   function == F_RI_FKEY_SETNULL_UPD ||
+		   function == F_RI_FKEY_SETDEFAULT_DEL ||
+		   function == F_RI_FKEY_SETDEFAULT_UPD;
+}
+
 static bool
 IsTrustedTrigger(const Trigger *trigger)
 {
 	HeapTuple tuple;
 	Oid owner;
 
-	if (trigger->tgisinternal)
-		return true;
 	tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(trigger->tgfoid));
 	if (!HeapTupleIsValid(tuple))
 		elog(ERROR, "cache lookup failed for function %u", trigger->tgfoid);
@@ -144,9 +154,32 @@ IsTrustedTrigger(const Trigger *trigger)
 	return trigger->tgqual == NULL && superuser_arg(owner);
 }
 
+static void
+CheckTrigger(Relation table, const Trigger *trigger)
+{
+	if (trigger->tgisinternal && IsCascade(trigger->tgfoid))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("foreign key \"%s\" of table \"%s\" is not trusted",
+				   get_constraint_name(trigger->tgconstraint),
+				   get_rel_name(trigger->tgconstrrelid)),
+			errdetail(
+				"A change that cascades from table \"%s\" would run that table's triggers as the extension's owner.",
+				RelationGetRelationName(table)),
+			errhint("Drop the foreign key, or make it NO ACTION."));
+	if (!trigger->tgisinternal && !IsTrustedTrigger(trigger))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("trigger \"%s\" on table \"%s\" is not trusted",
+				   trigger->tgname, RelationGetRelationName(table)),
+			errdetail(
+				"A trigger on a table of the extension runs as the extension's owner, so its function must belong to a superuser and it cannot have a WHEN clause."),
+			errhint("Drop the trigger."));
+}
+
 /*
- * GRANT ALL ON ALL TABLES lets a role put triggers on ours, and a write would
- * run them as the owner.  The lock, which is kept, holds off new triggers.
+ * A write runs triggers as the owner, so no ordinary role may control one.  The
+ * lock holds off new triggers until the caller releases it.
  */
 static void
 LockAndCheckTriggers(Oid table)
@@ -155,15 +188,7 @@ LockAndCheckTriggers(Oid table)
 	const TriggerDesc *triggers = relation->trigdesc;
 
 	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
-		if (!IsTrustedTrigger(&triggers->triggers[i]))
-			ereport(
-				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("trigger \"%s\" on table \"%s\" is not trusted",
-					   triggers->triggers[i].tgname,
-					   RelationGetRelationName(relation)),
-				errdetail(
-					"A trigger on a table of the extension runs as the extension's owner, so its function must belong to a superuser and it cannot have a WHEN clause."),
-				errhint("Drop the trigger."));
+		CheckTrigger(relation, &triggers->triggers[i]);
 	table_close(relation, NoLock);
 }
 
