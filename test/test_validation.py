@@ -121,6 +121,9 @@ def test_patterns_follow_ecmascript(db):
         (r"^[\w-.]+@", "a-b.c@", "a b@"),
         (r"^\s[\s]\S$", "\xa0\ufeffx", "  \u2003"),
         (r"^\u00e9.$", "é😀", "é\r"),
+        (r"^.[.]$", "\x85.", "\u2028."),
+        (r"^[^\S\n][\S]+$", "\xa0\x85\u200b😀", "\xa0\u3000"),
+        (r"^[\ud83d\ude00-\uD83D\uDE4F]\ud83d\ude00{2}$", "😁😀😀", "🚀😀😀"),
         (r"^[[:a]+$", "[:a", "b"),
         (r"^[^]$", "\n", ""),
         (r"^(?!x)\p{Lu}|y", "É", "é"),
@@ -169,6 +172,8 @@ def test_violations_name_the_place_and_the_rule(db):
         ("/a~1b/2", "oneOf", "3 matches none of the schemas"),
     ]
     assert len(violations(db, {"items": False}, [0] * 10001)) == 10000
+    long_key = {"k" * 2**20: [0] * 10000}
+    assert len(violations(db, {"additionalProperties": {"items": False}}, long_key)) == 16
 
 
 def test_references(db):

@@ -11,6 +11,7 @@
 #include <pcre2.h>
 
 #include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 
 #include "schema/json_pattern.h"
@@ -20,6 +21,16 @@
 
 /* ECMAScript's \s, for use within brackets; PCRE2's knows only ASCII. */
 #define SPACES "\\s\\p{Z}\\ufeff"
+
+/* And its \S, as nothing can be negated there */
+#define NON_SPACES \
+	"\\x00-\\x08\\x0e-\\x1f\\x21-\\x9f\\xa1-\\u167f\\u1681-\\u1fff" \
+	"\\u200b-\\u2027\\u202a-\\u202e\\u2030-\\u205e\\u2060-\\u2fff" \
+	"\\u3001-\\ufefe\\uff00-\\u{10ffff}"
+
+#define ANY_BUT_LINE_END "[^\\n\\r\\u2028\\u2029]"
+
+#define UNIT_ESCAPE_LENGTH 6 /* as in \u00e9 */
 
 struct SrJsonPattern
 {
@@ -54,8 +65,8 @@ AppendEscape(StringInfo result, char letter, bool in_class)
 {
 	if (letter == 's')
 		appendStringInfoString(result, in_class ? SPACES : "[" SPACES "]");
-	else if (letter == 'S' && !in_class)
-		appendStringInfoString(result, "[^" SPACES "]");
+	else if (letter == 'S')
+		appendStringInfoString(result, in_class ? NON_SPACES : "[^" SPACES "]");
 	else if (letter == 'v')
 		appendStringInfoString(result, "\\x0b");
 	else
@@ -73,6 +84,34 @@ IsSetEscape(const char *at, const char *end)
 		   strchr("dDsSwW", at[1]) != NULL;
 }
 
+/* The UTF-16 code unit whose escape starts here, or 0 */
+static pg_wchar
+EscapedUnit(const char *at, const char *end)
+{
+	char digits[5] = {0};
+
+	if (end - at < UNIT_ESCAPE_LENGTH || at[0] != '\\' || at[1] != 'u')
+		return 0;
+	memcpy(digits, at + 2, 4);
+	return strspn(digits, "0123456789abcdefABCDEF") == 4
+			   ? (pg_wchar) strtoul(digits, NULL, 16)
+			   : 0;
+}
+
+/* The character whose escaped surrogate pair starts here, or 0 */
+static pg_wchar
+EscapedPair(const char *at, const char *end)
+{
+	pg_wchar first = EscapedUnit(at, end);
+	pg_wchar second = is_utf16_surrogate_first(first)
+						  ? EscapedUnit(at + UNIT_ESCAPE_LENGTH, end)
+						  : 0;
+
+	return is_utf16_surrogate_second(second)
+			   ? surrogate_pair_to_codepoint(first, second)
+			   : 0;
+}
+
 /* Respell what the dialects read differently and no option of PCRE2 covers. */
 static void
 Translate(StringInfo result, const char *at, const char *end)
@@ -83,9 +122,17 @@ Translate(StringInfo result, const char *at, const char *end)
 	for (; at < end; at++)
 	{
 		bool is_set = IsSetEscape(at, end);
+		pg_wchar paired = EscapedPair(at, end);
 
-		if (*at == '\\' && at + 1 < end)
+		if (paired != 0)
+		{
+			appendStringInfo(result, "\\u{%x}", paired);
+			at += 2 * UNIT_ESCAPE_LENGTH - 1;
+		}
+		else if (*at == '\\' && at + 1 < end)
 			AppendEscape(result, *++at, in_class);
+		else if (*at == '.' && !in_class)
+			appendStringInfoString(result, ANY_BUT_LINE_END);
 		else if (in_class &&
 				 (*at == '[' ||
 				  (*at == '-' && (after_set || IsSetEscape(at + 1, end)))))
@@ -121,7 +168,6 @@ SrJsonPatternCompile(const char *source, int length, SrError *error)
 	Translate(&translated, source, source + length);
 
 	dialect = pcre2_compile_context_create(pattern->memory);
-	pcre2_set_newline(dialect, PCRE2_NEWLINE_ANYCRLF);
 	pcre2_set_compile_extra_options(
 		dialect, PCRE2_EXTRA_ALT_BSUX | PCRE2_EXTRA_ALLOW_SURROGATE_ESCAPES);
 	pattern->code = pcre2_compile(

@@ -7,6 +7,7 @@
 #include "funcapi.h"
 #include "utils/builtins.h"
 
+#include "base/catalog.h"
 #include "decode/call.h"
 #include "decode/decoder.h"
 #include "validate/given_schema.h"
@@ -84,12 +85,10 @@ ReturnViolations(FunctionCallInfo fcinfo, List *violations)
 	foreach(cell, violations)
 	{
 		const SrViolation *violation = lfirst(cell);
-		Datum values[] = {CStringGetTextDatum(violation->path),
-						  CStringGetTextDatum(violation->keyword),
-						  CStringGetTextDatum(violation->message)};
-		bool nulls[lengthof(values)] = {false};
 
-		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+		SrPutRow(result, SR_ARGS(SrTextArg(violation->path),
+								 SrTextArg(violation->keyword),
+								 SrTextArg(violation->message)));
 	}
 	return (Datum) 0;
 }

@@ -21,8 +21,9 @@
 /* A verdict that took more steps than this is worth remembering. */
 #define CHEAP_STEPS 256
 
-/* A short payload can break a schema in very many ways. */
+/* A short payload can break a schema in many ways, all under one long key. */
 #define MAX_VIOLATIONS 10000
+#define MAX_PATH_BYTES ((Size) 16 * 1024 * 1024)
 
 struct SrValidator
 {
@@ -54,6 +55,7 @@ typedef struct Run
 {
 	bool listing;
 	List *violations;
+	Size path_bytes; /* of them all */
 	uint64 failures; /* listed, repeats included */
 	uint64 steps;
 	HTAB *verdicts;
@@ -91,11 +93,13 @@ AddViolation(Run *run, const Path *path, const char *keyword,
 	AppendPath(&pointer, path);
 	*violation = (SrViolation){
 		.path = pstrdup(pointer.data), .keyword = keyword, .message = message};
+	run->path_bytes += pointer.len;
 	pfree(pointer.data);
 
 	run->violations = lappend(run->violations, violation);
 	run->failures++;
-	return list_length(run->violations) < MAX_VIOLATIONS;
+	return list_length(run->violations) < MAX_VIOLATIONS &&
+		   run->path_bytes < MAX_PATH_BYTES;
 }
 
 /* Ask without listing anything, as a failure here may not be one overall. */
