@@ -114,6 +114,7 @@ def test_references(db):
     query = "SELECT path FROM sr_compatibility_issues(%s, %s, new_refs => %s, old_refs => %s)"
     assert rows(db, query, schema, schema, refs("long"), refs("int")) == []
     assert rows(db, query, schema, schema, refs("int"), refs("long")) == [("$.at.x",)]
+    assert rows(db, query, '"int"', '"long"', None, None) == [("$",)]
 
 
 def apache_reads(reader, writer):

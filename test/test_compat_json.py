@@ -159,6 +159,11 @@ def test_content_models(db):
             (obj(), obj(required, a=STRING), added_to_open),
             (obj(CLOSED, a=STRING), obj(CLOSED)),
             (obj(a=NUMBER), obj(a=INTEGER), "TYPE_NARROWED"),
+            (
+                obj({"additionalProperties": NUMBER}),
+                obj({"additionalProperties": NUMBER}, a=INTEGER),
+                "TYPE_NARROWED",
+            ),
         ],
         rules="confluent_lenient",
     )

@@ -77,6 +77,18 @@ def test_modes(db, mode, history, candidate, accepted):
     assert register(db, "s", record(*history[0].split())) == ids[0]
 
 
+def test_subject_issues_passes_nothing_that_registering_refuses(db):
+    db.execute("SELECT sr_create_subject('s', 'protobuf', 'none')")
+    for _ in ("without a version", "with one"):
+        with fails("22023"):
+            db.execute("SELECT sr_subject_issues('s', 'message {')")
+        query = "SELECT kind, version FROM sr_subject_issues('s', %s, 'avro')"
+        assert rows(db, query, '"int"') == [("FORMAT_CHANGED", None)]
+        with fails("23514", "has format protobuf"):
+            register(db, "s", '"int"')
+        register(db, "s", "message M {}", "protobuf")
+
+
 def test_long_history_is_checked_back_to_the_checkpoint(db):
     db.execute("SELECT sr_create_subject('s', mode => 'none')")
     db.execute(
@@ -276,11 +288,32 @@ def test_table_privileges_give_no_way_in(db, connect, role):
         with fails("42501"):
             user.execute(statement)
 
-    user.execute("""
-        CREATE FUNCTION own.f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
-        CREATE TRIGGER t AFTER INSERT ON sr_embedded_version EXECUTE FUNCTION own.f()""")
+    harmless = "FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()"
+    for table in ("sr_embedded_version", "sr_stored_schema", "sr_pipeline"):
+        with fails("42501", "must be owner", table):
+            user.execute(f"CREATE OR REPLACE TRIGGER guard BEFORE UPDATE ON {table} {harmless}")
+    user.execute(f"CREATE TABLE own.t (); CREATE TRIGGER t BEFORE UPDATE ON own.t {harmless}")
+
+    user.execute("CREATE FUNCTION own.f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN END'")
+    db.execute("CREATE TRIGGER t AFTER INSERT ON sr_embedded_version EXECUTE FUNCTION own.f()")
     with fails("55000", "not trusted"):
         register(db, "t", record("a"))
+
+
+def test_no_foreign_key_runs_a_roles_triggers_as_the_owner(db, connect, role):
+    user = connect(role)
+    db.execute(f"GRANT ALL ON ALL TABLES IN SCHEMA public TO {role}")
+    db.execute(f"CREATE SCHEMA own AUTHORIZATION {role}")
+    user.execute("CREATE TABLE own.plain (id integer REFERENCES sr_embedded_version)")
+    register(db, "s", record("a"))
+    for event in ("DELETE", "UPDATE"):
+        for action in ("CASCADE", "SET NULL", "SET DEFAULT"):
+            user.execute(
+                f"CREATE TABLE own.t (id int REFERENCES sr_embedded_version ON {event} {action})"
+            )
+            with fails("55000", "t_id_fkey", "not trusted"):
+                db.execute("SELECT sr_delete_subject('s'), sr_purge_subject('s')")
+            user.execute("DROP TABLE own.t")
 
 
 def test_any_schema_and_search_path(db):
@@ -332,6 +365,39 @@ def test_default_quotas(db):
     register(db, "s", '"int"')
     with fails("54000", "max_versions"):
         register(db, "s", '"long"')
+
+
+def test_uncommitted_versions_count_towards_the_quota(db, connect):
+    other = connect()
+    configure(db, max_versions=3)
+    db.execute("SET lock_timeout = '10s'")
+    for subject in ("kept", "deleted", "purged"):
+        register(db, subject, record("a"))
+    db.execute("SELECT sr_delete_subject('purged'), sr_purge_subject('purged')")
+    db.execute("SELECT sr_delete_subject('deleted')")
+
+    with other.transaction(force_rollback=True):
+        register(other, "theirs", record("a"))
+        other.execute("SELECT sr_set_metadata('kept', 1, 'k', 'v')")
+        register(db, "second", record("a"))
+        with fails("54000", "would be 4"):
+            register(db, "third", record("a"))
+    register(db, "third", record("a"))
+
+
+@pytest.mark.parametrize("isolation", ["READ COMMITTED", "REPEATABLE READ"])
+def test_two_creators_cannot_both_take_the_last_registry(db, connect, isolation):
+    first, second = connect(), connect()
+    configure(second, max_registries=2)
+    second.execute(f"SET default_transaction_isolation = '{isolation}'")
+    with ThreadPoolExecutor() as pool:
+        with first.transaction():
+            first.execute("SELECT sr_create_registry('a')")
+            late = pool.submit(second.execute, "SELECT sr_create_registry('b')")
+            wait_until(db, "SELECT pg_blocking_pids(%s) <> '{}'", second.info.backend_pid)
+            register(db, "s", record("a"))
+        with fails("54000", "max_registries"):
+            late.result()
 
 
 @pytest.mark.parametrize("jobs", ["1", "2"])

@@ -53,6 +53,16 @@ AppendDirection(List *issues, const SrSchema *reader, const SrSchema *writer,
 	return issues;
 }
 
+SrIssue *
+SrFormatChange(SrFormat new_format, SrFormat old_format)
+{
+	return linitial(AppendIssue(
+		NIL, "$", "FORMAT_CHANGED",
+		psprintf("the format was %s and is now %s; use another subject",
+				 SrKeywordName(sr_format_keywords, old_format),
+				 SrKeywordName(sr_format_keywords, new_format))));
+}
+
 List *
 SrCompatibilityIssues(const SrSchema *new_schema, const SrSchema *old_schema,
 					  SrMode mode, SrRules rules)
@@ -68,11 +78,7 @@ SrCompatibilityIssues(const SrSchema *new_schema, const SrSchema *old_schema,
 						   "mode DISABLED allows no further version; change "
 						   "the mode first");
 	if (new_format != old_format)
-		return AppendIssue(
-			NIL, "$", "FORMAT_CHANGED",
-			psprintf("the format was %s and is now %s; use another subject",
-					 SrKeywordName(sr_format_keywords, old_format),
-					 SrKeywordName(sr_format_keywords, new_format)));
+		return list_make1(SrFormatChange(new_format, old_format));
 
 	if (mode != SR_MODE_FORWARD && mode != SR_MODE_FORWARD_ALL)
 		issues = AppendDirection(issues, new_schema, old_schema, rules, true);

@@ -25,6 +25,8 @@ typedef struct SrIssue
 	const char *message; /* says how to mend it */
 } SrIssue;
 
+extern SrIssue *SrFormatChange(SrFormat new_format, SrFormat old_format);
+
 /*
  * The SrIssues of one pair, in the directions that the mode asks for.  Which
  * versions an _ALL mode covers is up to the caller.

@@ -8,6 +8,7 @@
 #include "utils/jsonb.h"
 
 #include "base/arguments.h"
+#include "base/catalog.h"
 #include "compat/compat.h"
 
 /* Both functions take these. */
@@ -48,10 +49,14 @@ ReferenceMember(const JsonbValue *reference, const char *key)
 }
 
 static List *
-ParseReferences(Jsonb *given)
+ParseReferences(FunctionCallInfo fcinfo, int argument)
 {
 	List *references = NIL;
+	Jsonb *given;
 
+	if (PG_ARGISNULL(argument))
+		return NIL;
+	given = PG_GETARG_JSONB_P(argument);
 	if (!JB_ROOT_IS_ARRAY(given))
 		RefuseReferences();
 	for (uint32 i = 0; i < JB_ROOT_COUNT(given); i++)
@@ -73,8 +78,8 @@ ParseSchema(FunctionCallInfo fcinfo, SrFormat format, bool is_new)
 	SrDefinition definition = {
 		.format = format,
 		.text = SrOptionalText(fcinfo, is_new ? ARG_NEW : ARG_OLD),
-		.references = ParseReferences(
-			PG_GETARG_JSONB_P(is_new ? ARG_NEW_REFS : ARG_OLD_REFS)),
+		.references =
+			ParseReferences(fcinfo, is_new ? ARG_NEW_REFS : ARG_OLD_REFS),
 	};
 	SrError error;
 	const SrSchema *schema =
@@ -88,15 +93,23 @@ ParseSchema(FunctionCallInfo fcinfo, SrFormat format, bool is_new)
 	return schema;
 }
 
+/* Not STRICT: no rows means compatible, so a NULL option must not give none. */
+static bool
+LacksSchema(FunctionCallInfo fcinfo)
+{
+	return PG_ARGISNULL(ARG_NEW) || PG_ARGISNULL(ARG_OLD);
+}
+
 static List *
 FindIssues(FunctionCallInfo fcinfo)
 {
-	SrFormat format = SrKeywordParse(
-		sr_format_keywords, SrOptionalText(fcinfo, ARG_FORMAT), "format");
-	SrMode mode = SrKeywordParse(sr_mode_keywords,
-								 SrOptionalText(fcinfo, ARG_MODE), "mode");
-	SrRules rules = SrKeywordParse(sr_rules_keywords,
-								   SrOptionalText(fcinfo, ARG_RULES), "rules");
+	SrFormat format =
+		SrKeywordParse(sr_format_keywords,
+					   SrRequiredText(fcinfo, ARG_FORMAT, "format"), "format");
+	SrMode mode = SrKeywordParse(
+		sr_mode_keywords, SrRequiredText(fcinfo, ARG_MODE, "mode"), "mode");
+	SrRules rules = SrKeywordParse(
+		sr_rules_keywords, SrRequiredText(fcinfo, ARG_RULES, "rules"), "rules");
 	const SrSchema *new_schema = ParseSchema(fcinfo, format, true);
 	const SrSchema *old_schema = ParseSchema(fcinfo, format, false);
 
@@ -106,6 +119,8 @@ FindIssues(FunctionCallInfo fcinfo)
 Datum
 sr_is_compatible(PG_FUNCTION_ARGS)
 {
+	if (LacksSchema(fcinfo))
+		PG_RETURN_NULL();
 	PG_RETURN_BOOL(FindIssues(fcinfo) == NIL);
 }
 
@@ -116,15 +131,14 @@ sr_compatibility_issues(PG_FUNCTION_ARGS)
 	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);
+	if (LacksSchema(fcinfo))
+		PG_RETURN_VOID();
 	foreach(cell, FindIssues(fcinfo))
 	{
 		const SrIssue *issue = lfirst(cell);
-		Datum values[] = {CStringGetTextDatum(issue->path),
-						  CStringGetTextDatum(issue->kind),
-						  CStringGetTextDatum(issue->message)};
-		bool nulls[lengthof(values)] = {false};
 
-		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+		SrPutRow(result, SR_ARGS(SrTextArg(issue->path), SrTextArg(issue->kind),
+								 SrTextArg(issue->message)));
 	}
 	PG_RETURN_VOID();
 }

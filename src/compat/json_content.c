@@ -113,14 +113,22 @@ MemberBreak(SrCheck *check, const Member *member, const char *change,
 		in_reader ? check->writer : check->reader, problem, advice);
 }
 
+static bool
+IsLenient(const SrCheck *check, const SrJsonNode *node)
+{
+	return check->rules == SR_RULES_CONFLUENT_LENIENT &&
+		   node->kind == SR_NODE_OBJECT;
+}
+
 static void
-CompareWithCovering(SrCheck *check, const Member *member,
+CompareWithCovering(SrCheck *check, const Member *member, const Content *other,
 					const SrJsonNode *covering, bool in_reader)
 {
 	const SrJsonNode *reader = in_reader ? member->node : covering;
 	const SrJsonNode *writer = in_reader ? covering : member->node;
 
-	if (!SrCheckPasses(check, SrJsonCompareNodes, reader, writer))
+	if (!IsLenient(check, other->node) &&
+		!SrCheckPasses(check, SrJsonCompareNodes, reader, writer))
 		MemberBreak(check, member,
 					in_reader ? "ADDED_NOT_COVERED_BY_PARTIALLY_OPEN"
 							  : "REMOVED_NOT_COVERED_BY_PARTIALLY_OPEN",
@@ -129,13 +137,6 @@ CompareWithCovering(SrCheck *check, const Member *member,
 						? "make it agree with that schema"
 						: "keep it");
 	CompareMember(check, member, reader, writer);
-}
-
-static bool
-IsLenient(const SrCheck *check, const SrJsonNode *node)
-{
-	return check->rules == SR_RULES_CONFLUENT_LENIENT &&
-		   node->kind == SR_NODE_OBJECT;
 }
 
 /* A member of the reader alone.  If needed, it is required, with no default. */
@@ -160,7 +161,7 @@ CompareAdded(SrCheck *check, const Member *member, const Content *writer,
 
 	covering = CoveringNode(writer, member);
 	if (covering != NULL)
-		CompareWithCovering(check, member, covering, true);
+		CompareWithCovering(check, member, writer, covering, true);
 	if (needed)
 		SrBreak(check, NameOf(member->property),
 				"REQUIRED_PROPERTY_ADDED_TO_UNOPEN_CONTENT_MODEL",
@@ -180,7 +181,7 @@ CompareRemoved(SrCheck *check, const Member *member, const Content *reader)
 		return;
 	covering = CoveringNode(reader, member);
 	if (covering != NULL)
-		CompareWithCovering(check, member, covering, false);
+		CompareWithCovering(check, member, reader, covering, false);
 	else if (member->node->kind != SR_NODE_FALSE &&
 			 !IsLenient(check, reader->node))
 		MemberBreak(check, member, "REMOVED_FROM_CLOSED", false,

@@ -29,8 +29,7 @@ extern void SrJsonKeywordBreak(SrCheck *check, const char *prefix,
 							   const char *change, const char *keyword,
 							   const SrValue *reader, const SrValue *writer);
 
-/* The items of an array in sorted order; no array, or another value, is empty
- */
+/* An array's items, sorted.  NULL or another kind of value has none. */
 typedef struct SrJsonSet
 {
 	const SrValue **items;

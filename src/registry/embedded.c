@@ -8,6 +8,7 @@
 
 #include "registry/embedded.h"
 #include "registry/fingerprint.h"
+#include "registry/resolver.h"
 
 #define VERSIONS_AT_ONCE 250
 
@@ -158,6 +159,20 @@ GetConfig(const SrSubject *subject, SrSubjectConfig *config)
 	config->rules =
 		SrKeywordParse(sr_rules_keywords, SrRowsText(&rows, 0, 2), "rules");
 	return true;
+}
+
+SrFormat
+SrEmbeddedFormat(const SrSubject *subject)
+{
+	SrRows rows =
+		SrCatalogReadLatest("SELECT format FROM @extschema@.sr_embedded_subject"
+							" WHERE registry = $1 AND name = $2",
+							SR_ARGS(SR_SUBJECT_KEY(subject)));
+
+	if (rows.count == 0)
+		SrRaiseUnknownVersion(subject, 0);
+	return SrKeywordParse(sr_format_keywords, SrRowsText(&rows, 0, 0),
+						  "format");
 }
 
 static bool

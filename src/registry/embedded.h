@@ -42,6 +42,9 @@ SrEmbeddedRegistryName(const SrSubject *subject)
 extern List *SrEmbeddedVersions(const SrSubject *subject, int oldest,
 								int newest);
 
+/* A subject has its format even before its first version. */
+extern SrFormat SrEmbeddedFormat(const SrSubject *subject);
+
 /* Raises 54000 if the amount is past the quota that the setting holds. */
 extern void SrCheckQuota(int64 amount, int quota, const char *what,
 						 const char *setting);

@@ -39,6 +39,12 @@ sr_create_registry(PG_FUNCTION_ARGS)
 	if (strchr(name, '/') != NULL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("name of a registry must not contain \"/\""));
+	PreventCommandIfReadOnly("a change to the embedded registry");
+
+	/* Creators take turns until they commit, so that each counts the others. */
+	SrCatalogWrite("LOCK @extschema@.sr_embedded_registry"
+				   " IN SHARE UPDATE EXCLUSIVE MODE",
+				   NULL);
 	if (strcmp(name, SR_DEFAULT_REGISTRY) == 0 ||
 		SrCatalogWrite(
 			"INSERT INTO @extschema@.sr_embedded_registry (name, description)"

@@ -9,8 +9,7 @@
 #include "registry/resolver.h"
 #include "registry/subject.h"
 
-/* A subject's versions, or with a third argument that is not NULL one of them
- */
+/* All of a subject's versions, or the one that $3 names */
 #define CHOSEN_VERSIONS \
 	" v.registry = $1 AND v.subject = $2 AND ($3 IS NULL OR v.version = $3)"
 

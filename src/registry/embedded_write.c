@@ -3,14 +3,17 @@
  *		Rights, locks and registration in the embedded registry.
  *
  * Whoever changes a subject or its versions locks and updates the subject's
- *row. Under READ COMMITTED a second writer so waits, and then sees the first
- *one's work.  At stricter levels it gets a serialization failure.
+ * row.  Under READ COMMITTED a second writer therefore waits, and then sees the
+ * first one's work.  At stricter levels it gets a serialization failure.
  */
 #include "postgres.h"
 
+#include "access/table.h"
+#include "access/tableam.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
+#include "utils/snapmgr.h"
 
 #include "registry/embedded.h"
 #include "registry/fingerprint.h"
@@ -162,17 +165,13 @@ SrEmbeddedSetConfig(const SrSubject *subject, SrMode mode, int checkpoint)
 static void
 CheckFormat(const SrSubject *subject, SrFormat format)
 {
-	SrRows rows =
-		SrCatalogReadLatest("SELECT format FROM @extschema@.sr_embedded_subject"
-							" WHERE registry = $1 AND name = $2",
-							SR_ARGS(SR_SUBJECT_KEY(subject)));
-	const char *wanted = SrRowsText(&rows, 0, 0);
-	const char *given = SrKeywordName(sr_format_keywords, format);
+	SrFormat wanted = SrEmbeddedFormat(subject);
 
-	if (strcmp(wanted, given) != 0)
+	if (format != wanted)
 		ereport(ERROR, errcode(ERRCODE_CHECK_VIOLATION),
 				errmsg("subject \"%s\" has format %s, not %s", subject->name,
-					   wanted, given));
+					   SrKeywordName(sr_format_keywords, wanted),
+					   SrKeywordName(sr_format_keywords, format)));
 }
 
 static char *
@@ -213,15 +212,42 @@ CheckCompatibility(const SrSubject *subject, const SrDefinition *definition)
 			errdetail_internal("%s", DescribeIssues(issues)));
 }
 
+/* Those of transactions in progress too */
+static int64
+CountDrawnIds(void)
+{
+	Relation table =
+		table_open(SrExtensionTable("sr_embedded_id"), AccessShareLock);
+	TupleTableSlot *slot = table_slot_create(table, NULL);
+	SnapshotData dirty;
+	TableScanDesc scan;
+	int64 count = 0;
+
+	InitDirtySnapshot(dirty);
+	scan = table_beginscan(table, &dirty, 0, NULL);
+	while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
+		count++;
+	table_endscan(scan);
+	ExecDropSingleTupleTableSlot(slot);
+	table_close(table, AccessShareLock);
+	return count;
+}
+
+/*
+ * A lock would make writers of unrelated subjects wait for each other.  Instead
+ * each draws its id first, and then counts all ids but those of versions that
+ * are known to be gone, so of two writers at least one sees the other.
+ */
 static void
 CheckVersionQuota(void)
 {
-	SrRows rows = SrCatalogReadLatest(
-		"SELECT count(*) FROM @extschema@.sr_embedded_version"
-		" WHERE deleted_at IS NULL",
+	SrRows gone = SrCatalogReadLatest(
+		"SELECT (SELECT count(*) FROM @extschema@.sr_embedded_id) - count(*)"
+		" FROM @extschema@.sr_embedded_version WHERE deleted_at IS NULL",
 		NULL);
 
-	SrCheckQuota(DatumGetInt64(SrRowsDatum(&rows, 0, 0)) + 1,
+	/* The id just drawn has no version yet, so it was counted as gone. */
+	SrCheckQuota(CountDrawnIds() - DatumGetInt64(SrRowsDatum(&gone, 0, 0)) + 1,
 				 sr_quotas.max_versions, "number of versions", "max_versions");
 }
 
@@ -288,10 +314,10 @@ SrEmbeddedAddVersion(const SrSubject *subject, const SrDefinition *definition,
 										version))
 		return;
 	CheckFormat(subject, definition->format);
-	CheckVersionQuota();
 	CheckCompatibility(subject, definition);
 
 	*version = (SrVersion){.has_id = true, .id = DrawId(), .has_uuid = true};
+	CheckVersionQuota();
 	added = SrCatalogWrite(
 		"WITH s AS (UPDATE @extschema@.sr_embedded_subject"
 		"  SET next_version = next_version + 1, updated_at = now()"

@@ -112,52 +112,70 @@ sr_check_compatibility(PG_FUNCTION_ARGS)
 	PG_RETURN_BOOL(SrModeSatisfies(SrSubjectGetConfig(&subject).mode, minimum));
 }
 
-/* Unless the call says otherwise, a candidate has the latest version's format.
- */
+/* A remote subject has its latest version's format, and none before that. */
+static SrFormat
+FormatOfSubject(const SrSubject *subject)
+{
+	SrVersion latest;
+	List *numbers;
+
+	if (subject->registry == &sr_embedded_registry)
+		return SrEmbeddedFormat(subject);
+	if (subject->registry->get_version(subject, SR_LATEST_VERSION, false,
+									   &latest))
+		return latest.definition.format;
+
+	/* A first version breaks nothing, but a mistyped name must not pass. */
+	if (!subject->registry->list_versions(subject, &numbers))
+		SrRaiseUnknownVersion(subject, 0);
+	return SR_FORMAT_UNSTATED;
+}
+
 static const SrSchema *
 CandidateOfCall(FunctionCallInfo fcinfo, const SrSubject *subject,
-				const SrVersion *latest)
+				SrFormat usual_format)
 {
 	List *direct;
 	SrDefinition definition = SrSubjectDefinition(
-		subject,
-		PG_ARGISNULL(2) ? latest->definition.format : FormatOfCall(fcinfo),
+		subject, PG_ARGISNULL(2) ? usual_format : FormatOfCall(fcinfo),
 		SrRequiredText(fcinfo, 1, "new"), RefsOfCall(fcinfo), &direct);
 
 	return SrParseCandidate(&definition);
+}
+
+static void
+PutIssue(FunctionCallInfo fcinfo, const SrIssue *issue, SrArg version)
+{
+	SrPutRow((ReturnSetInfo *) fcinfo->resultinfo,
+			 SR_ARGS(SrTextArg(issue->path), SrTextArg(issue->kind),
+					 SrTextArg(issue->message), version));
 }
 
 PG_FUNCTION_INFO_V1(sr_subject_issues);
 Datum
 sr_subject_issues(PG_FUNCTION_ARGS)
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	SrSubject subject = SrSubjectOfCall(fcinfo);
 	SrSubjectConfig config = SrSubjectGetConfig(&subject);
-	SrVersion latest;
-	List *numbers;
-	List *issues = NIL;
+	SrFormat format = FormatOfSubject(&subject);
+	const SrSchema *candidate = CandidateOfCall(fcinfo, &subject, format);
 	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);
 
-	/* A first version breaks nothing, but a mistyped name must not pass. */
-	if (subject.registry->get_version(&subject, SR_LATEST_VERSION, false,
-									  &latest))
-		issues =
-			SrHistoryIssues(&subject, &config,
-							CandidateOfCall(fcinfo, &subject, &latest), false);
-	else if (!subject.registry->list_versions(&subject, &numbers))
-		SrRaiseUnknownVersion(&subject, 0);
-
-	foreach(cell, issues)
+	/* No mode lets an embedded subject change its format. */
+	if (subject.registry == &sr_embedded_registry &&
+		candidate->definition.format != format)
+	{
+		PutIssue(fcinfo, SrFormatChange(candidate->definition.format, format),
+				 SrNullArg(INT4OID));
+		return (Datum) 0;
+	}
+	foreach(cell, SrHistoryIssues(&subject, &config, candidate, false))
 	{
 		const SrVersionIssue *found = lfirst(cell);
 
-		SrPutRow(result, SR_ARGS(SrTextArg(found->issue.path),
-								 SrTextArg(found->issue.kind),
-								 SrTextArg(found->issue.message),
-								 SrIntArg(found->version)));
+		PutIssue(fcinfo, &found->issue, SrIntArg(found->version));
 	}
 	return (Datum) 0;
 }
