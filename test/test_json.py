@@ -279,6 +279,53 @@ def test_undeclared_properties_are_kept_or_refused(db):
     assert rows(db, "SELECT sr_get(payload, 'a') FROM landing") == [("1",), ("4",)]
 
 
+def paths(value):
+    yield []
+    if isinstance(value, dict | list):
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from ([str(key), *rest] for rest in paths(member))
+
+
+def test_a_path_follows_the_payload_whatever_its_schema(db):
+    embedded = STRING | {"title": "io.debezium.data.Json"}
+    array = {"type": "array", "items": closed(x=STRING)}
+    schema_id = register(db, record(o=closed(x=STRING), a=array, j=embedded, _extra=STRING))
+    query = "SELECT sr_get(%s, VARIADIC %s::text[]), %s::jsonb #>> %s::text[]"
+    for value in [
+        {"o": {"x": 1, "y": [2]}, "a": [{"x": "x", "y": 3}, 4], "j": '{"k":1}', "_extra": "e"},
+        {"o": [1], "a": {"0": {"x": 2}}, "j": "not JSON", "other": {"_extra": 3}},
+        [{"o": 1}],
+    ]:
+        text = json.dumps(value)
+        for path in [[*start, last] for start in paths(value) for last in ("x", "0", "_extra")]:
+            for steps in (path, path[:-1]):
+                ((ours, cast),) = rows(
+                    db, query, frame(schema_id, text.encode()), steps, text, steps
+                )
+                assert ours == cast, (text, steps)
+
+
+def test_one_field_obeys_its_schema_and_the_modifier_of_its_type(db):
+    price = connect_type("number", "bytes", CONNECT + "Decimal", scale="2")
+    payload = frame(register(db, closed(p=price, s=STRING)), b'{"p": "BNI=", "s": "ab", "x": 1}')
+    assert one(db, "SELECT sr_get_as(NULL::numeric, %s, 'p')", payload) == Decimal("12.34")
+    assert one(db, "SELECT sr_get_as(NULL::numeric(9,1), %s, 'p')", payload) == Decimal("12.3")
+    with fails("22001"):
+        one(db, "SELECT sr_get_as(NULL::varchar(1), %s, 's')", payload)
+
+
+def test_a_date_time_without_an_offset_needs_a_column_without_a_zone(db):
+    bodies = '{"at": "2024-02-29T06:30:00.25"}', '{"at": "2024-02-29T06:30:00+02:00"}'
+    with fails("22007", "offset"):
+        load(db, closed(at=STRING | {"format": "date-time"}), *bodies)
+    db.execute("CREATE TABLE flat (at timestamp)")
+    db.execute("SELECT sr_materialize('landing', 'flat', append => true)")
+    assert rows(db, "SELECT at::text FROM flat") == [
+        ("2024-02-29 06:30:00.25",),
+        ("2024-02-29 04:30:00",),
+    ]
+
+
 def test_registration_refuses_invalid_schemas(db):
     cases: list[Any] = [
         ([], "neither an object nor a boolean"),

@@ -114,6 +114,24 @@ def test_protobuf_index_and_message_type(db, registry):
             decode(db, frame(schema_id, b""))
 
 
+def test_a_header_holds_no_more_than_the_id_and_the_index(db, registry):
+    # Read as zigzag, the unsigned path [2, 0] is the path [1] and one more byte.
+    header = frame(
+        registry.add("s", SHOP + "message B { message C { int32 c = 1; } }", "PROTOBUF"), b"\2\2\0"
+    )
+    with fails("22P03", "left over", "protobuf_index"):
+        one(db, "SELECT sr_decode(%s, %s)", field(1, 1), header)
+    configure(db, protobuf_index="unsigned")
+    assert one(db, "SELECT sr_decode(%s, %s)", field(1, 1), header) == {"c": 1}
+
+
+def test_apicurios_header_is_a_bare_id(db, registry):
+    header = struct.pack(">q", registry.add("s", SHOP, "PROTOBUF"))
+    configure(db, id_bytes=8, protobuf_index="none", message_type="p.A")
+    for spelled in (header, b"\0" + header):
+        assert one(db, "SELECT sr_decode(%s, %s)", field(1, 1), spelled) == {"a": 1}
+
+
 def test_glue_counts_all_messages_by_full_name(db):
     one(db, "SELECT sr_register('s', %s, 'protobuf')", SHOP)
     version = one(db, "SELECT uuid FROM sr_versions")

@@ -11,6 +11,7 @@
 #include "codec/json_scalar.h"
 #include "codec/reader.h"
 #include "value/json_parser.h"
+#include "value/logical.h"
 
 typedef struct JsonReader
 {
@@ -59,7 +60,7 @@ ReadUndeclared(SrJsonParser *parser, const SrType *record, const SrWant *want,
 {
 	SrValue member;
 
-	if (!record->open && WantsEveryField(record, want))
+	if (!record->open && !want->any_shape && WantsEveryField(record, want))
 	{
 		SrFail(parser->builder->error, ERRCODE_INVALID_TEXT_REPRESENTATION,
 			   "schema neither declares nor allows this property");
@@ -81,8 +82,7 @@ ReadRecord(SrJsonParser *parser, const SrType *record, const SrWant *want,
 	SrValue *fields;
 	int last = -1;
 
-	/* Missing fields take cells too, so "{}" may cost far more than it looks.
-	 */
+	/* Missing fields take cells too, so "{}" can cost more than it looks. */
 	if (!SrBuilderCount(parser->builder, record->nfields))
 		return SrErrorAt(parser->builder->error, value->offset);
 	fields = SrBuilderAlloc(parser->builder, sizeof(SrValue) * record->nfields);
@@ -161,6 +161,23 @@ ApplyType(SrBuilder *builder, const SrType *type, SrValue *value)
 	return applied;
 }
 
+/*
+ * Python's serializers, for one, write a "date-time" without an offset.  If the
+ * value is anything else, this leaves it as it is.
+ */
+static bool
+MakeZoneless(SrBuilder *builder, SrValue *value)
+{
+	SrValue local = *value;
+
+	if (value->kind != SR_VALUE_TEXT ||
+		!SrLogicalFromString(builder, &local, SR_LOGICAL_LOCAL_TIMESTAMP,
+							 value->string.data, value->string.length))
+		return false;
+	*value = local;
+	return true;
+}
+
 static bool
 ReadValue(SrJsonParser *parser, const SrType *type, const SrWant *want,
 		  SrValue *value)
@@ -193,7 +210,11 @@ ReadValue(SrJsonParser *parser, const SrType *type, const SrWant *want,
 	if (value->kind == SR_VALUE_NULL)
 		return true;
 	if (container == NULL)
-		return !want->typed || ApplyType(builder, type, value);
+		return !want->typed ||
+			   (want->zoneless && MakeZoneless(builder, value)) ||
+			   ApplyType(builder, type, value);
+	if (want->any_shape)
+		return true;
 	SrJsonMismatch(builder, container, value);
 	return SrErrorAt(builder->error, value->offset);
 }

@@ -79,8 +79,7 @@ DecodeBase64(SrBuilder *builder, SrValue *value)
 	return true;
 }
 
-/* The converter's decimal.format decides how it writes one; the schema is mute.
- */
+/* Only the converter's decimal.format says how it writes a decimal. */
 static bool
 ApplyBytes(SrBuilder *builder, const SrType *type, SrValue *value)
 {

@@ -242,7 +242,8 @@ OpenFrame(SrDecoder *decoder, const bytea *payload, const bytea *header,
 	index.count = 0;
 	if ((!frame->compressed || SrFrameInflate(frame, &sr_limits, error)) &&
 		(known->schema->definition.format != SR_FORMAT_PROTOBUF ||
-		 SrFrameReadIndex(frame, options->protobuf_index, &index, error)))
+		 SrFrameReadIndex(frame, options->protobuf_index, &index, error)) &&
+		SrFrameFinishHeader(frame, error))
 	{
 		if (HasMessageType(options))
 			index.count = 0;

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 
@@ -20,12 +21,34 @@ typedef struct Getter
 	SrDecoder *decoder; /* NULL if the path holds a null */
 } Getter;
 
+/* A JSON payload may differ from its schema, and sr_decode shows it anyway. */
+static void
+NoteWriter(const SrWriter *writer, void *arg)
+{
+	SrColumnSource *source = arg;
+
+	source->as_written = writer->schema->definition.format == SR_FORMAT_JSON;
+}
+
+/* That of sr_get_as's base, as in NULL::numeric(9,2); a payload has none. */
+static int32
+ResultTypmod(const FmgrInfo *flinfo)
+{
+	const Node *call = flinfo->fn_expr;
+
+	if (call == NULL || !IsA(call, FuncExpr))
+		return -1;
+	return exprTypmod(linitial(((const FuncExpr *) call)->args));
+}
+
 static Getter *
-CreateGetter(ArrayType *path, Oid typid)
+CreateGetter(ArrayType *path, FmgrInfo *flinfo)
 {
 	Getter *getter = palloc0(sizeof(Getter));
 	SrDecoderSpec spec = {.desc = CreateTemplateTupleDesc(1),
-						  .sources = &getter->source};
+						  .sources = &getter->source,
+						  .check_writer = NoteWriter,
+						  .arg = &getter->source};
 	Datum *names;
 	int count;
 
@@ -39,7 +62,8 @@ CreateGetter(ArrayType *path, Oid typid)
 	for (int i = 0; i < count; i++)
 		getter->source.path =
 			lappend(getter->source.path, TextDatumGetCString(names[i]));
-	TupleDescInitEntry(spec.desc, 1, "value", typid, -1, 0);
+	TupleDescInitEntry(spec.desc, 1, "value", get_fn_expr_rettype(flinfo),
+					   ResultTypmod(flinfo), 0);
 	getter->decoder = SrDecoderCreate(&spec);
 	return getter;
 }
@@ -60,7 +84,7 @@ GetGetter(FunctionCallInfo fcinfo, ArrayType *path)
 	}
 
 	caller = SrRecentBegin();
-	getter = CreateGetter(path, get_fn_expr_rettype(fcinfo->flinfo));
+	getter = CreateGetter(path, fcinfo->flinfo);
 	SrRecentAdd(recent, getter, caller);
 	return getter;
 }

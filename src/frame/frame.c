@@ -99,12 +99,27 @@ ParseKey(SrFrame *frame, const bytea *source, const char *source_name,
 	return length;
 }
 
+/* Apicurio's header is a wide id alone, which is too short to be a frame. */
+static int
+ParseHeaderKey(SrFrame *frame, const bytea *header, int id_bytes,
+			   SrError *error)
+{
+	if (id_bytes != sizeof(int64) || VARSIZE_ANY_EXHDR(header) != sizeof(int64))
+		return ParseKey(frame, header, "header", id_bytes, error);
+	frame->key = (SrSchemaKey){
+		.kind = SR_FRAME_CONFLUENT_ID,
+		.id = ReadId((const uint8 *) VARDATA_ANY(header), id_bytes)};
+	frame->compressed = false;
+	return id_bytes;
+}
+
 bool
 SrFrameParse(SrFrame *frame, const bytea *payload, const bytea *header,
 			 int id_bytes, SrError *error)
 {
-	int key_length = ParseKey(frame, header ? header : payload,
-							  header ? "header" : "payload", id_bytes, error);
+	int key_length = header
+						 ? ParseHeaderKey(frame, header, id_bytes, error)
+						 : ParseKey(frame, payload, "payload", id_bytes, error);
 
 	if (key_length == 0)
 		return SrErrorAt(error, 0);
@@ -191,6 +206,15 @@ SrFrameReadIndex(SrFrame *frame, SrIndexStyle style, SrMessageIndex *index,
 	if (frame->key.kind != SR_FRAME_GLUE)
 		SrErrorHint(error, SR_INDEX_HINT);
 	return SrErrorAt(error, start - frame->origin);
+}
+
+bool
+SrFrameHeaderTooLong(const SrFrame *frame, SrError *error)
+{
+	SrFail(error, SR_ERRCODE_MALFORMED, "header has %d bytes left over",
+		   (int) (frame->header_end - frame->header_rest));
+	return SrErrorHint(
+		error, "Check that id_bytes and protobuf_index match the producer.");
 }
 
 char *

@@ -74,8 +74,18 @@ extern bool SrFrameInflate(SrFrame *frame, const SrLimits *limits,
 extern bool SrFrameReadIndex(SrFrame *frame, SrIndexStyle style,
 							 SrMessageIndex *index, SrError *error);
 
-/* For messages: "schema id 7", "schema GUID ..." or "Glue schema version ..."
- */
+extern bool SrFrameHeaderTooLong(const SrFrame *frame,
+								 SrError *error) pg_attribute_cold;
+
+/* More in a header than its key and index means that those were misread. */
+static inline bool
+SrFrameFinishHeader(const SrFrame *frame, SrError *error)
+{
+	return likely(frame->header_rest == frame->header_end) ||
+		   SrFrameHeaderTooLong(frame, error);
+}
+
+/* "schema id 7", "schema GUID ..." or "Glue schema version ..." */
 extern char *SrSchemaKeyName(const SrSchemaKey *key);
 
 static inline bool

@@ -25,6 +25,7 @@ typedef struct BoundColumn
 	bool found;	  /* whether there is a path */
 	SrTarget *target;
 	SrPath path;
+	bool as_written; /* as in its source */
 } BoundColumn;
 
 typedef struct Binding
@@ -50,6 +51,7 @@ struct SrRowPlan
 };
 
 static const SrWant want_typed = {.typed = true};
+static const SrWant want_zoneless = {.typed = true, .zoneless = true};
 
 static const SrWant *WantForRow(SrRowPlan *plan, const SrType *type);
 
@@ -84,6 +86,7 @@ CreatePlan(TupleDesc desc, const SrColumnSource *sources)
 		if (sources != NULL)
 		{
 			plan->sources[i].mode = sources[i].mode;
+			plan->sources[i].as_written = sources[i].as_written;
 			foreach(cell, sources[i].path)
 				plan->sources[i].path =
 					lappend(plan->sources[i].path, pstrdup(lfirst(cell)));
@@ -145,7 +148,8 @@ CreateBinding(SrRowPlan *plan, const SrType *record)
 	for (int i = 0; i < plan->desc->natts; i++)
 	{
 		const SrColumnSource *source = &plan->sources[i];
-		BoundColumn column = {i, -1, true, plan->targets[i]};
+		BoundColumn column = {i, -1, true, plan->targets[i],
+							  .as_written = source->as_written};
 
 		binding->matches_none &= matches[i] == NIL;
 		if (column.target == NULL)
@@ -186,7 +190,7 @@ GetBinding(SrRowPlan *plan, const SrType *record)
 	return llast(plan->bindings);
 }
 
-static const SrWant *
+static SrWant *
 WantItems(const SrWant *items)
 {
 	SrWant *want = palloc0(sizeof(SrWant));
@@ -195,7 +199,7 @@ WantItems(const SrWant *items)
 	return want;
 }
 
-static const SrWant *
+static SrWant *
 WantFields(const SrType *record)
 {
 	SrWant *want = palloc0(sizeof(SrWant));
@@ -230,9 +234,12 @@ WantForTarget(SrTarget *target, const SrType *type, int ndims)
 		target->keeps_scale =
 			target->base_typid == typid && target->typmod == typmod;
 	}
-	if (type->logical != SR_LOGICAL_JSON &&
-		(SrTargetIsJson(target) || target->base_typid == TEXTOID))
+	if (target->base_typid == TEXTOID ||
+		(SrTargetIsJson(target) && type->logical != SR_LOGICAL_JSON))
 		return &sr_want_all;
+	if (target->base_typid == TIMESTAMPOID && type->kind == SR_KIND_STRING &&
+		type->logical == SR_LOGICAL_TIMESTAMP)
+		return &want_zoneless;
 	return &want_typed;
 }
 
@@ -242,24 +249,36 @@ WantAlso(const SrWant *want, const SrType *type, const BoundColumn *column,
 		 int step)
 {
 	const SrStep *next = &column->path.steps[step];
+	SrWant *own;
 	int field;
 
 	check_stack_depth();
 	type = SrTypeUnwrap(type);
 	if (step == column->path.nsteps)
 	{
-		const SrWant *own = WantForTarget(column->target, type, 0);
+		const SrWant *leaf = WantForTarget(column->target, type, 0);
 
-		return want == NULL || want == own ? own : &sr_want_all;
+		return want == NULL || want == leaf ? leaf : &sr_want_all;
 	}
 	if (type->kind == SR_KIND_ARRAY && want == NULL)
-		return WantItems(WantAlso(NULL, type->items, column, step + 1));
+	{
+		own = WantItems(WantAlso(NULL, type->items, column, step + 1));
+		own->any_shape = column->as_written;
+		return own;
+	}
 	if (!SrTypeIsRecord(type) || (want != NULL && want->fields == NULL))
 		return &sr_want_all;
 
-	if (want == NULL)
-		want = WantFields(type);
+	/* Neither a key that a closed record lacks nor "_extra" has a cell. */
 	field = SrTypeFindField(type, next->name, next->length);
+	if (column->as_written && field == (type->open ? type->nfields - 1 : -1))
+		return &sr_want_all;
+
+	if (want == NULL)
+	{
+		want = own = WantFields(type);
+		own->any_shape = column->as_written;
+	}
 	if (field >= 0)
 		want->fields[field] = WantAlso(
 			want->fields[field], type->fields[field].type, column, step + 1);

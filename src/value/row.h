@@ -22,6 +22,7 @@ typedef struct SrColumnSource
 {
 	SrColumnMode mode;
 	List *path; /* C strings: exact field names, map keys, array subscripts */
+	bool as_written; /* the path follows JSON, whatever its schema says */
 } SrColumnSource;
 
 typedef struct SrRow

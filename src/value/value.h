@@ -107,7 +107,9 @@ typedef struct SrWant
 {
 	const struct SrWant **fields; /* of a record: one for each of its fields */
 	const struct SrWant *items;	  /* of an array */
-	bool typed; /* of a JSON scalar: apply the schema, not just the syntax */
+	bool typed;	   /* of a JSON scalar: apply the schema, not just the syntax */
+	bool zoneless; /* of a typed JSON timestamp: it need not have an offset */
+	bool any_shape; /* of a JSON container: take what is there instead */
 } SrWant;
 
 /* The whole value, as sr_decode shows it */
