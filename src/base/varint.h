@@ -5,6 +5,10 @@
 #ifndef SR_VARINT_H
 #define SR_VARINT_H
 
+#include "port/pg_bitutils.h"
+
+#include "base/bytes.h"
+
 #define SR_MAX_VARINT_LENGTH 10
 
 /*
@@ -35,6 +39,35 @@ SrReadVarint(const uint8 *at, const uint8 *end, uint64 *result)
 		}
 	}
 	return NULL;
+}
+
+/* Whether an integer that starts a word also ends in it */
+static inline bool
+SrVarintFitsWord(uint64 word)
+{
+	return (~word & SR_HIGH_BITS) != 0;
+}
+
+/* The length of the integer that starts a word, up to 8 */
+static inline Size
+SrVarintLengthInWord(uint64 word)
+{
+	return pg_rightmost_one_pos64((~word & SR_HIGH_BITS) | UINT64CONST(1)
+															   << 63) /
+			   8 +
+		   1;
+}
+
+/* Its value, without a branch: close the gaps between its 7-bit groups. */
+static inline uint64
+SrVarintInWord(uint64 word)
+{
+	uint64 stops = ~word & SR_HIGH_BITS;
+
+	word &= (stops ^ (stops - 1)) & ~SR_HIGH_BITS;
+	word -= (word & UINT64CONST(0xFF00FF00FF00FF00)) >> 1;
+	word -= 3 * ((word & UINT64CONST(0xFFFF0000FFFF0000)) >> 2);
+	return (word & PG_UINT32_MAX) | word >> 32 << 28;
 }
 
 /* Returns the position after the integer. */

@@ -48,6 +48,16 @@ MakeBytes(const SrAvroStep *step, SrBuilder *builder, const uint8 *data,
 	return true;
 }
 
+static pg_attribute_always_inline bool
+MakeInteger(const SrAvroStep *step, SrBuilder *builder, int64 number,
+			SrValue *value)
+{
+	if (step->logical)
+		return SrLogicalFromInteger(builder, value, step->type, number);
+	SrMakeInteger(value, number);
+	return true;
+}
+
 /* Each call site passes a constant for "keep". */
 static pg_attribute_always_inline const uint8 *
 ReadValue(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
@@ -91,10 +101,7 @@ ReadValue(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 					 : SrAvroReadLong(builder, at, end, &number);
 			if (!keep || at == NULL)
 				return at;
-			if (step->logical)
-				made = SrLogicalFromInteger(builder, value, step->type, number);
-			else
-				SrMakeInteger(value, number);
+			made = MakeInteger(step, builder, number, value);
 			break;
 		case SR_AVRO_FLOAT:
 			if (unlikely(end - at < 4))
@@ -146,20 +153,95 @@ ReadValue(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 	return likely(made) ? at : SrAvroFailedAt(builder, start);
 }
 
+/*
+ * The usual spellings of the usual scalars, in a padded body.  Returns NULL for
+ * anything else, errors too, and ReadValue then has the last word.
+ *
+ * No branch here depends on the data, so the processor learns a record's order
+ * of types.  A null is read as a zero that takes no room.
+ */
 static pg_attribute_always_inline const uint8 *
-ReadStep(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
-		 const uint8 *end, SrValue *value)
+ReadUsual(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
+		  const uint8 *end, SrValue *value, bool keep)
 {
-	return step->wanted ? ReadValue(step, builder, at, end, value, true)
-						: ReadValue(step, builder, at, end, value, false);
+	bool optional = step->null_branch >= 0;
+	const uint8 *data = at + optional;
+	uint64 branch = *at & -(uint64) optional;
+	uint64 present = -(uint64) (branch != (uint64) (2 * step->null_branch));
+	uint64 unusual = branch & ~(uint64) 2;
+	uint64 raw = SrLoadWord(data);
+	uint64 word = raw & present;
+	const uint8 *next;
+
+	switch ((SrAvroOp) step->op)
+	{
+		case SR_AVRO_INT:
+		case SR_AVRO_LONG:
+			next = data + (SrVarintLengthInWord(raw) & present);
+			unusual |= !SrVarintFitsWord(word);
+			word = SrVarintInWord(word);
+			unusual |= step->op == SR_AVRO_INT ? word >> 32 : 0;
+			if (unlikely(unusual != 0 || next > end))
+				return NULL;
+			if (keep &&
+				!MakeInteger(step, builder, SrZigzagDecode(word), value))
+				return NULL;
+			break;
+		case SR_AVRO_STRING:
+			next = data + (((raw & 0xFF) / 2 + 1) & present);
+			if (unlikely((unusual | (word & 0x81)) != 0 || next > end))
+				return NULL;
+			if (keep &&
+				(step->logical ||
+				 !SrMakePaddedText(builder, value, (const char *) data + 1,
+								   (int) (word & 0xFF) / 2)))
+				return NULL;
+			break;
+		case SR_AVRO_DOUBLE:
+			next = data + (sizeof(float8) & present);
+			if (unlikely(unusual != 0 || next > end))
+				return NULL;
+			if (keep)
+				MakeFloat(value, data, sizeof(float8));
+			break;
+		case SR_AVRO_BOOLEAN:
+			next = data + (1 & present);
+			if (unlikely((unusual | (word & 0xFE)) != 0 || next > end))
+				return NULL;
+			value->kind = SR_VALUE_BOOLEAN;
+			value->boolean = word & 1;
+			break;
+		default:
+			return NULL;
+	}
+
+	if (keep)
+	{
+		value->kind = (value->kind & present) | (SR_VALUE_NULL & ~present);
+		value->offset = at - builder->origin;
+	}
+	return next;
 }
 
-/* For the places that are not worth a copy of all that */
+static pg_attribute_always_inline const uint8 *
+ReadStep(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
+		 const uint8 *end, SrValue *value, bool padded)
+{
+	const uint8 *next = NULL;
+
+	if (likely(padded))
+		next = step->wanted ? ReadUsual(step, builder, at, end, value, true)
+							: ReadUsual(step, builder, at, end, value, false);
+	return likely(next != NULL) ? next
+								: SrAvroReadStep(step, builder, at, end, value);
+}
+
 pg_noinline const uint8 *
 SrAvroReadStep(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 			   const uint8 *end, SrValue *value)
 {
-	return ReadStep(step, builder, at, end, value);
+	return step->wanted ? ReadValue(step, builder, at, end, value, true)
+						: ReadValue(step, builder, at, end, value, false);
 }
 
 static pg_noinline const uint8 *
@@ -171,7 +253,8 @@ ReadRecord(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 	const SrAvroStep *last = field + type->nfields;
 	SrValue unused;
 	SrValue *cell = &unused;
-	int stride = step->wanted;
+	Size stride = step->wanted;
+	bool padded = end == builder->padded_end;
 
 	if (!SrBuilderCount(builder, type->nfields))
 		return SrAvroFailedAt(builder, at);
@@ -180,7 +263,7 @@ ReadRecord(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 
 	for (; field < last; field++, cell += stride)
 	{
-		at = ReadStep(field, builder, at, end, cell);
+		at = ReadStep(field, builder, at, end, cell, padded);
 		if (unlikely(at == NULL))
 		{
 			const SrField *failed = &type->fields[field - step->children];
@@ -227,7 +310,8 @@ ReadArray(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 		{
 			CHECK_FOR_INTERRUPTS();
 			at = ReadStep(step->children, builder, at, end,
-						  items != NULL ? &items[count] : &unused);
+						  items != NULL ? &items[count] : &unused,
+						  end == builder->padded_end);
 			if (unlikely(at == NULL))
 			{
 				SrErrorInItem(builder->error, count);
@@ -258,8 +342,8 @@ ReadEntry(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 	entry->key = key.string.data;
 	entry->key_length = key.string.length;
 
-	at = SrAvroReadStep(step->children, builder, data + length, end,
-						&entry->value);
+	at = ReadStep(step->children, builder, data + length, end, &entry->value,
+				  end == builder->padded_end);
 	if (at == NULL)
 		SrErrorInField(builder->error, entry->key, entry->key_length);
 	return at;
@@ -348,9 +432,11 @@ static bool
 ReadBody(SrReader *reader, SrBuilder *builder, const uint8 *body,
 		 const uint8 *end, SrValue *value)
 {
-	const uint8 *at = SrAvroReadStep(&((AvroReader *) reader)->root, builder,
-									 body, end, value);
+	const SrAvroStep *root = &((AvroReader *) reader)->root;
+	const uint8 *at;
 
+	SrBuilderPad(builder, &body, &end);
+	at = SrAvroReadStep(root, builder, body, end, value);
 	if (at != end && at != NULL)
 		SrAvroMalformed(builder, at, "%lld of its bytes are left over",
 						(long long) (end - at));

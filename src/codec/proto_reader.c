@@ -451,6 +451,7 @@ ReadBody(SrReader *reader, SrBuilder *builder, const uint8 *body,
 	/* A field's place depends on the one before, so each miss would stall. */
 	for (int i = LINE_SIZE; i < Min(end - body, PREFETCH_SIZE); i += LINE_SIZE)
 		__builtin_prefetch(body + i);
+	SrBuilderPad(builder, &body, &end);
 	return SrProtoReadMessage(builder, ((SrProtoReader *) reader)->root, body,
 							  end, value);
 }

@@ -3,25 +3,15 @@
  *		Reading and skipping the scalars of Protobuf's wire format.
  *
  * This is the part of proto_reader.c that is inlined into its loops, and is
- * for no other file.  Its functions return as that file's do.
+ * for no other file.  Its functions return as that file's do, and rely on the
+ * padding after a body; see SrBuilderPad.
  */
 #ifndef SR_PROTO_SCALAR_H
 #define SR_PROTO_SCALAR_H
 
-#include "port/pg_bitutils.h"
-#include "port/pg_bswap.h"
-
 #include "base/varint.h"
 #include "codec/proto_plan.h"
 #include "value/scalar.h"
-
-#ifdef WORDS_BIGENDIAN
-#define FromLittleEndian32(x) pg_bswap32(x)
-#define FromLittleEndian64(x) pg_bswap64(x)
-#else
-#define FromLittleEndian32(x) (x)
-#define FromLittleEndian64(x) (x)
-#endif
 
 static pg_attribute_cold pg_noinline const uint8 *
 Malformed(SrBuilder *builder, const uint8 *at, const char *problem)
@@ -54,25 +44,27 @@ ReadVarint(SrBuilder *builder, const uint8 *at, const uint8 *end,
 	return NULL;
 }
 
+/* For a field's value, whose length, unlike a tag's, cannot be predicted */
+static pg_attribute_always_inline const uint8 *
+ReadNumber(SrBuilder *builder, const uint8 *at, const uint8 *end,
+		   uint64 *result)
+{
+	uint64 word = SrLoadWord(at);
+	const uint8 *next = at + SrVarintLengthInWord(word);
+
+	if (unlikely(!SrVarintFitsWord(word) || next > end))
+		return ReadVarint(builder, at, end, result);
+	*result = SrVarintInWord(word);
+	return next;
+}
+
 static pg_attribute_always_inline const uint8 *
 ReadFixed(SrBuilder *builder, const uint8 *at, const uint8 *end, int size,
 		  uint64 *result)
 {
-	uint32 narrow;
-
-	*result = 0;
+	*result = size == sizeof(uint32) ? (uint32) SrLoadWord(at) : SrLoadWord(at);
 	if (unlikely(end - at < size))
 		return Malformed(builder, at, "the message ends inside a number");
-	if (size == sizeof(uint32))
-	{
-		memcpy(&narrow, at, sizeof(uint32));
-		*result = FromLittleEndian32(narrow);
-	}
-	else
-	{
-		memcpy(result, at, sizeof(uint64));
-		*result = FromLittleEndian64(*result);
-	}
 	return at + size;
 }
 
@@ -118,36 +110,36 @@ ReadSimple(SrBuilder *builder, SrProtoOp op, const SrProtoStep *step,
 	switch (op)
 	{
 		case SR_OP_BOOL:
-			at = ReadVarint(builder, at, end, &bits);
+			at = ReadNumber(builder, at, end, &bits);
 			cell->kind = SR_VALUE_BOOLEAN;
 			cell->boolean = bits != 0;
 			break;
 		case SR_OP_INT32:
-			at = ReadVarint(builder, at, end, &bits);
+			at = ReadNumber(builder, at, end, &bits);
 			SrMakeInteger(cell, (int32) bits);
 			break;
 		case SR_OP_INT64:
-			at = ReadVarint(builder, at, end, &bits);
+			at = ReadNumber(builder, at, end, &bits);
 			SrMakeInteger(cell, (int64) bits);
 			break;
 		case SR_OP_UINT32:
-			at = ReadVarint(builder, at, end, &bits);
+			at = ReadNumber(builder, at, end, &bits);
 			SrMakeInteger(cell, (uint32) bits);
 			break;
 		case SR_OP_UINT64:
-			at = ReadVarint(builder, at, end, &bits);
+			at = ReadNumber(builder, at, end, &bits);
 			SrMakeUnsigned(cell, bits);
 			break;
 		case SR_OP_SINT32:
-			at = ReadVarint(builder, at, end, &bits);
+			at = ReadNumber(builder, at, end, &bits);
 			SrMakeInteger(cell, SrZigzagDecode((uint32) bits));
 			break;
 		case SR_OP_SINT64:
-			at = ReadVarint(builder, at, end, &bits);
+			at = ReadNumber(builder, at, end, &bits);
 			SrMakeInteger(cell, SrZigzagDecode(bits));
 			break;
 		case SR_OP_ENUM:
-			at = ReadVarint(builder, at, end, &bits);
+			at = ReadNumber(builder, at, end, &bits);
 			MakeEnum(step, cell, (int32) bits);
 			break;
 		case SR_OP_FIXED32:
@@ -180,7 +172,7 @@ ReadSimple(SrBuilder *builder, SrProtoOp op, const SrProtoStep *step,
 		case SR_OP_STRING:
 			at = ReadLength(builder, at, end, &length);
 			if (at == NULL ||
-				!SrMakeText(builder, cell, (const char *) at, length))
+				!SrMakePaddedText(builder, cell, (const char *) at, length))
 				return NULL;
 			at += length;
 			break;
@@ -192,7 +184,7 @@ ReadSimple(SrBuilder *builder, SrProtoOp op, const SrProtoStep *step,
 			at += length;
 			break;
 		case SR_OP_SKIP_VARINT:
-			return ReadVarint(builder, at, end, &bits);
+			return ReadNumber(builder, at, end, &bits);
 		case SR_OP_SKIP_FIXED32:
 			return ReadFixed(builder, at, end, sizeof(uint32), &bits);
 		case SR_OP_SKIP_FIXED64:
@@ -239,7 +231,6 @@ SkipShortFields(const SrProtoPlan *plan, const uint8 *at, const uint8 *end)
 		const uint8 *value = at + 1;
 		uint32 tag = at[0];
 		int type = at[0] & 7;
-		uint64 word;
 		int more;
 		int length;
 		int size;
@@ -253,11 +244,8 @@ SkipShortFields(const SrProtoPlan *plan, const uint8 *at, const uint8 *end)
 		if (tag >= plan->nactions || !IsSkip(plan->actions[tag].op))
 			break;
 
-		/* A varint ends at the first high bit that is off; look at seven. */
-		memcpy(&word, value, sizeof(word));
-		word = (~FromLittleEndian64(word) & UINT64CONST(0x8080808080808080)) |
-			   UINT64CONST(1) << 63;
-		more = pg_rightmost_one_pos64(word) / 8 & sizes[type].varint_mask;
+		more = (int) (SrVarintLengthInWord(SrLoadWord(value)) - 1) &
+			   sizes[type].varint_mask;
 		length = *value & sizes[type].length_mask;
 		size = sizes[type].least + more + length;
 		if (more == 7 || length >= 0x80 || size > end - value)

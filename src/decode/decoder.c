@@ -7,6 +7,7 @@
 #include "common/hashfn.h"
 #include "utils/memutils.h"
 
+#include "base/postgres_version.h"
 #include "base/varint.h"
 #include "decode/decoder.h"
 #include "registry/gate.h"
@@ -317,6 +318,22 @@ AddLength(SrFrame *frame)
 	frame->end = data + length;
 }
 
+/*
+ * A heap page is filled from its end, so a scan's next payload most often lies
+ * just before this one.  A wrong guess is harmless.  For small ones the
+ * processor does better by itself.
+ */
+static inline void
+PrefetchNext(const bytea *payload)
+{
+	const Size line = 64;
+	Size size = VARSIZE_ANY(payload);
+	Size reach = size > 2 * line ? Min(size * 3 / 2, BLCKSZ / 4) : 0;
+
+	for (Size back = line; back <= reach; back += line)
+		__builtin_prefetch((const void *) ((uintptr_t) payload - back));
+}
+
 /* Initializes the builder, and returns the plan that filled the value. */
 static pg_attribute_always_inline Plan *
 ReadPayload(SrDecoder *decoder, const bytea *payload, const bytea *header,
@@ -327,6 +344,7 @@ ReadPayload(SrDecoder *decoder, const bytea *payload, const bytea *header,
 
 	if (plan == NULL)
 		return NULL;
+	PrefetchNext(payload);
 	if (unlikely(plan->bare_bytes))
 		AddLength(&frame);
 

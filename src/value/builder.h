@@ -10,6 +10,7 @@
 
 #include "miscadmin.h"
 
+#include "base/bytes.h"
 #include "base/limits.h"
 #include "value/value.h"
 
@@ -23,7 +24,8 @@ typedef struct SrBuilder
 	int depth;
 	bool replace_invalid_text;
 	const SrLimits *limits;
-	const uint8 *origin; /* byte offsets count from here */
+	const uint8 *origin;	 /* byte offsets count from here */
+	const uint8 *padded_end; /* of the body that SrBuilderPad made, or NULL */
 	SrError *error;
 	int64 first_block[SR_BUILDER_BLOCK_SIZE / sizeof(int64)];
 } SrBuilder;
@@ -44,6 +46,7 @@ SrBuilderInit(SrBuilder *builder, const SrLimits *limits, const void *origin,
 	builder->replace_invalid_text = false;
 	builder->limits = limits;
 	builder->origin = origin;
+	builder->padded_end = NULL;
 	builder->error = error;
 }
 
@@ -58,6 +61,24 @@ SrBuilderAlloc(SrBuilder *builder, Size size)
 		return SrBuilderAllocSlow(builder, size);
 	builder->free += size;
 	return start;
+}
+
+/*
+ * Go on with a copy of the payload, past whose end one may read a few bytes and
+ * a short run.  The copy also fetches the payload into the cache all at once.
+ */
+static inline void
+SrBuilderPad(SrBuilder *builder, const uint8 **body, const uint8 **end)
+{
+	const Size padding = sizeof(uint64) + SR_SHORT_RUN;
+	Size size = *end - builder->origin;
+	uint8 *copy = SrBuilderAlloc(builder, size + padding);
+
+	memcpy(copy, builder->origin, size);
+	memset(copy + size, 0, padding);
+	*body = copy + (*body - builder->origin);
+	*end = builder->padded_end = copy + size;
+	builder->origin = copy;
 }
 
 /* Count items against max_items, before spending time or memory on them. */

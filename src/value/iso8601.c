@@ -73,13 +73,18 @@ ScanNumber(Scanner *scanner, int min_digits, int max_digits)
 	return number;
 }
 
-static int
-ScanTwoDigits(Scanner *scanner, int largest)
+static pg_attribute_always_inline int
+ScanTwoDigits(Scanner *scanner, uint32 largest)
 {
-	int number = (int) ScanNumber(scanner, 2, 2);
+	uint32 tens;
+	uint32 ones;
 
-	scanner->valid &= number <= largest;
-	return number;
+	if (scanner->end - scanner->at < 2)
+		return scanner->valid = false;
+	tens = (uint8) (*scanner->at++ - '0');
+	ones = (uint8) (*scanner->at++ - '0');
+	scanner->valid &= ones <= 9 && tens * 10 + ones <= largest;
+	return (int) (tens * 10 + ones);
 }
 
 static int
@@ -112,9 +117,9 @@ ScanDate(Scanner *scanner, Fields *fields)
 
 	fields->year = sign * ScanNumber(scanner, 4, 9);
 	scanner->valid &= Accept(scanner, '-');
-	fields->months = ScanNumber(scanner, 2, 2);
+	fields->months = ScanTwoDigits(scanner, 99);
 	scanner->valid &= Accept(scanner, '-');
-	fields->days = ScanNumber(scanner, 2, 2);
+	fields->days = ScanTwoDigits(scanner, 99);
 }
 
 static void

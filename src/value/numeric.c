@@ -195,8 +195,11 @@ IsDigit(const char *at, const char *end)
 static inline const char *
 ScanDigits(const char *at, const char *end, uint64 *digits)
 {
+	uint64 total = *digits;
+
 	for (; IsDigit(at, end); at++)
-		*digits = *digits * 10 + (*at - '0');
+		total = total * 10 + (*at - '0');
+	*digits = total;
 	return at;
 }
 
@@ -290,6 +293,7 @@ FindFewDecimals(const SrValue *value, SrValue *number)
 	int scale = single ? 2 : 4;
 	int64 unscaled;
 	double back;
+	int zeros;
 
 	if (fabs(exact) >= (single ? 1e4 : 1e11))
 		return false;
@@ -298,9 +302,12 @@ FindFewDecimals(const SrValue *value, SrValue *number)
 	if ((single ? (float) back : back) != exact)
 		return false;
 
-	for (; scale > 0 && unscaled % 10 == 0; scale--)
-		unscaled /= 10;
-	MakeSmall(number, unscaled, scale);
+	zeros = (unscaled % 10 == 0) + (unscaled % 100 == 0);
+	if (!single)
+		zeros += (unscaled % 1000 == 0) + (unscaled % 10000 == 0);
+	number->kind = SR_VALUE_DECIMAL;
+	number->decimal.unscaled = unscaled / sr_powers_of_ten[zeros];
+	number->decimal.scale = scale - zeros;
 	return true;
 }
 
@@ -320,6 +327,26 @@ SrFloatToNumber(SrBuilder *builder, const SrValue *value, SrValue *number)
 	/* Every finite double is within numeric's range. */
 	if (!SrMakeNumber(builder, number, text, length))
 		SrRaise(builder->error);
+}
+
+/* For a number of more than four digits, and so of at least four whole ones */
+int
+SrWriteLongNumeric(char *out, int64 unscaled, int scale)
+{
+	uint16 *digits = (uint16 *) (out + VARHDRSZ) + 1;
+	uint64 all = unscaled < 0 ? 0 - (uint64) unscaled : (uint64) unscaled;
+	uint64 rest = all / sr_powers_of_ten[scale % 4];
+	int count = 4 + (rest >= (uint64) sr_powers_of_ten[16]);
+	int weight = count - 1 - scale / 4;
+
+	Assert(rest >= (uint64) sr_powers_of_ten[12]);
+	digits[count] = (all - rest * sr_powers_of_ten[scale % 4]) *
+					sr_powers_of_ten[4 - scale % 4];
+	for (int i = count - 1; i >= 0; i--, rest /= SR_NUMERIC_BASE)
+		digits[i] = rest % SR_NUMERIC_BASE;
+	while (digits[count] == 0)
+		count--;
+	return SrFinishNumeric(out, unscaled, scale, weight, count + 1);
 }
 
 Numeric

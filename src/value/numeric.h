@@ -10,6 +10,8 @@
 #ifndef SR_NUMERIC_H
 #define SR_NUMERIC_H
 
+#include "port/pg_bitutils.h"
+
 #include "base/postgres_version.h"
 #include "value/builder.h"
 
@@ -29,59 +31,59 @@ extern void SrFloatToNumber(SrBuilder *builder, const SrValue *value,
 /* An integer, decimal or numeric cell as a new Numeric */
 extern Numeric SrValueToNumeric(const SrValue *value);
 
+extern int SrWriteLongNumeric(char *out, int64 unscaled, int scale);
+
 static inline uint16
 SrShortNumericHeader(bool negative, int scale, int weight)
 {
 	return 0x8000 | (negative ? 0x2000 : 0) | (scale << 7) | (weight & 0x7F);
 }
 
-/* Write unscaled / 10^scale to an aligned place.  Returns the size. */
+static inline int
+SrFinishNumeric(char *out, int64 unscaled, int scale, int weight, int count)
+{
+	int size = VARHDRSZ + (1 + count) * (int) sizeof(uint16);
+
+	SET_VARSIZE(out, size);
+	*(uint16 *) (out + VARHDRSZ) =
+		SrShortNumericHeader(unscaled < 0, scale, weight);
+	return size;
+}
+
+/*
+ * Write unscaled / 10^scale to an aligned place.  Returns the size.
+ *
+ * Four digits fit a word, where their zeros are counted without a branch.
+ */
 static pg_attribute_always_inline int
 SrWriteNumeric(char *out, int64 unscaled, int scale)
 {
-	uint16 *digits = (uint16 *) (out + VARHDRSZ) + 1;
+	/* Digits line up with the point, so the last may need zeros. */
+	int zeros = -scale & 3;
 	uint64 rest = unscaled < 0 ? 0 - (uint64) unscaled : (uint64) unscaled;
-	uint16 partial = 0;
-	int count;
-	int weight;
+	uint64 halves;
+	uint64 upper;
+	uint64 digits;
+	int leading;
 
-	/* Digits line up with the point, so the last may be filled only in part. */
-	switch (scale % 4)
-	{
-		case 1:
-			partial = rest % 10 * 1000;
-			rest /= 10;
-			break;
-		case 2:
-			partial = rest % 100 * 100;
-			rest /= 100;
-			break;
-		case 3:
-			partial = rest % 1000 * 10;
-			rest /= 1000;
-			break;
-		default:
-			break;
-	}
+	if (unlikely(rest >= (uint64) sr_powers_of_ten[16 - zeros]))
+		return SrWriteLongNumeric(out, unscaled, scale);
+	if (rest == 0)
+		return SrFinishNumeric(out, 0, scale, 0, 0);
 
-	count = (rest > 0) + (rest >= UINT64CONST(10000)) +
-			(rest >= UINT64CONST(100000000)) +
-			(rest >= UINT64CONST(1000000000000)) +
-			(rest >= UINT64CONST(10000000000000000));
-	weight = unscaled == 0 ? 0 : count - 1 - scale / 4;
-	digits[count] = partial;
-	for (int i = count - 1; i >= 0; i--)
-	{
-		digits[i] = rest % SR_NUMERIC_BASE;
-		rest /= SR_NUMERIC_BASE;
-	}
-	count += partial != 0;
-	while (count > 0 && digits[count - 1] == 0)
-		count--;
+	rest *= sr_powers_of_ten[zeros];
+	halves = rest / 100000000 | rest % 100000000 << 32;
+	upper = (uint32) halves / SR_NUMERIC_BASE |
+			(uint64) ((uint32) (halves >> 32) / SR_NUMERIC_BASE) << 32;
+	digits = upper | (halves - upper * SR_NUMERIC_BASE) << 16;
+	leading = pg_rightmost_one_pos64(digits) / 16;
+	digits >>= leading * 16;
 
-	digits[-1] = SrShortNumericHeader(unscaled < 0, scale, weight);
-	SET_VARSIZE(out, VARHDRSZ + (count + 1) * sizeof(uint16));
-	return (int) (VARHDRSZ + (count + 1) * sizeof(uint16));
+	for (int i = 0; i < 4; i++)
+		((uint16 *) (out + VARHDRSZ))[1 + i] = (uint16) (digits >> i * 16);
+	return SrFinishNumeric(out, unscaled, scale,
+						   3 - leading - (scale + zeros) / 4,
+						   pg_leftmost_one_pos64(digits) / 16 + 1);
 }
 
 #endif

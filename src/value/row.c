@@ -419,6 +419,7 @@ SrRowPlanFill(SrRowPlan *plan, SrBuilder *builder, const SrValue *value,
 	const SrType *record =
 		value->kind == SR_VALUE_RECORD ? value->record.type : NULL;
 	Binding *binding = plan->last;
+	const SrValue *fields = value->record.fields;
 	Datum *values = row->values;
 	bool *nulls = row->nulls;
 
@@ -430,14 +431,15 @@ SrRowPlanFill(SrRowPlan *plan, SrBuilder *builder, const SrValue *value,
 						   !SrValueIsNull(value)))
 		return MatchesNone(record, builder->error);
 
-	for (int i = 0; i < binding->ncolumns; i++)
+	for (BoundColumn *column = binding->columns,
+					 *last = column + binding->ncolumns;
+		 column < last; column++)
 	{
-		BoundColumn *column = &binding->columns[i];
 		int position = column->position;
 		const SrValue *cell;
 
 		if (likely(column->field >= 0))
-			cell = &value->record.fields[column->field];
+			cell = &fields[column->field];
 		else
 			cell = column->found ? SrPathFollow(&column->path, value) : &absent;
 

@@ -86,4 +86,17 @@ SrMakeText(SrBuilder *builder, SrValue *value, const char *data, int length)
 	return true;
 }
 
+/* The same, for text within a padded body */
+static pg_attribute_always_inline bool
+SrMakePaddedText(SrBuilder *builder, SrValue *value, const char *data,
+				 int length)
+{
+	if (length > SR_SHORT_RUN)
+		return SrMakeText(builder, value, data, length);
+	if (unlikely(!SrIsShortAscii(data, length)))
+		return SrMakeTextSlow(builder, value, data, length);
+	SrMakeString(value, SR_VALUE_TEXT, data, length);
+	return true;
+}
+
 #endif

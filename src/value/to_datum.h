@@ -61,8 +61,18 @@ SrStringToDatum(const SrValue *value)
 	char *result = palloc(VARHDRSZ + value->string.length);
 
 	SET_VARSIZE(result, VARHDRSZ + value->string.length);
-	memcpy(VARDATA(result), value->string.data, value->string.length);
+	SrCopyBytes(VARDATA(result), value->string.data, value->string.length);
 	return PointerGetDatum(result);
+}
+
+/*
+ * Whether the value is null, or of the kind and with no excess.  Nulls come at
+ * random, so this is arithmetic that leaves the caller just one branch.
+ */
+static pg_attribute_always_inline bool
+SrIsNullOr(const SrValue *value, SrValueKind kind, int64 excess)
+{
+	return (((value->kind ^ kind) | excess) & SrPresenceMask(value)) == 0;
 }
 
 /*
@@ -73,39 +83,41 @@ static pg_attribute_always_inline bool
 SrValueToDatum(SrTarget *target, SrBuilder *builder, const SrValue *value,
 			   Datum *datum, bool *isnull)
 {
-	*isnull = false;
+	*isnull = SrValueIsNull(value);
 	switch (target->direct)
 	{
 		case SR_DIRECT_BOOLEAN:
-			if (value->kind != SR_VALUE_BOOLEAN)
-				break;
-			*datum = BoolGetDatum(value->boolean);
-			return true;
+			/* A null's byte need not be a valid bool. */
+			*datum = BoolGetDatum(*(const uint8 *) &value->boolean);
+			if (SrIsNullOr(value, SR_VALUE_BOOLEAN, 0))
+				return true;
+			break;
 		case SR_DIRECT_INT4:
-			if (value->kind != SR_VALUE_INTEGER ||
-				value->integer != (int32) value->integer)
-				break;
 			*datum = Int32GetDatum((int32) value->integer);
-			return true;
+			if (SrIsNullOr(value, SR_VALUE_INTEGER,
+						   value->integer ^ (int32) value->integer))
+				return true;
+			break;
 		case SR_DIRECT_INT8:
-			if (value->kind != SR_VALUE_INTEGER)
-				break;
 			*datum = Int64GetDatum(value->integer);
-			return true;
+			if (SrIsNullOr(value, SR_VALUE_INTEGER, 0))
+				return true;
+			break;
 		case SR_DIRECT_FLOAT8:
-			if (value->kind != SR_VALUE_DOUBLE)
-				break;
 			*datum = Float8GetDatum(value->double_precision);
-			return true;
-		case SR_DIRECT_TEXT:
-			if (value->kind != SR_VALUE_TEXT)
-				break;
-			*datum = SrStringToDatum(value);
-			return true;
+			if (SrIsNullOr(value, SR_VALUE_DOUBLE, 0))
+				return true;
+			break;
 		case SR_DIRECT_TIMESTAMPTZ:
-			if (value->kind != SR_VALUE_TIMESTAMPTZ || value->nanos != 0)
-				break;
 			*datum = Int64GetDatum(value->time.micros);
+			if (SrIsNullOr(value, SR_VALUE_TIMESTAMPTZ, value->nanos))
+				return true;
+			break;
+		case SR_DIRECT_TEXT:
+			if (value->kind == SR_VALUE_TEXT)
+				*datum = SrStringToDatum(value);
+			else if (!*isnull)
+				break;
 			return true;
 		case SR_DIRECT_NONE:
 			break;

@@ -77,11 +77,11 @@ Align(char *at)
 	return at + (-(uintptr_t) at & (sizeof(int32) - 1));
 }
 
-static inline char *
+static pg_attribute_always_inline char *
 PutBytes(Writer *writer, char *at, const void *data, Size length)
 {
 	at = Reserve(writer, at, length);
-	return at == NULL ? NULL : (char *) memcpy(at, data, length) + length;
+	return at == NULL ? NULL : SrCopyBytes(at, data, length);
 }
 
 /* Entries hold lengths, but every so many holds its child's end instead. */

@@ -121,6 +121,13 @@ SrValueIsNull(const SrValue *value)
 	return value->kind <= SR_VALUE_NULL;
 }
 
+/* All ones for a value, and zero for a null */
+static inline int64
+SrPresenceMask(const SrValue *value)
+{
+	return (SR_VALUE_NULL - (int64) value->kind) >> 63;
+}
+
 /* Sorts the entries.  Of those with equal keys, the last one stays. */
 extern void SrMakeMap(SrValue *value, SrMapEntry *entries, int count);
 
