@@ -144,6 +144,15 @@ def test_oauth_token_is_renewed_before_it_expires(db, registry, oauth):
     assert (oauth.count(), registry.count()) == (2, 2)
 
 
+def test_oauth_token_url_may_have_a_query_but_no_credentials(db, oauth):
+    configure(db, oauth_token_url=oauth.url + "/token?p=B2C_1&v=1,2")
+    assert one(db, ASK) == "BACKWARD"
+    assert oauth.requests[0].path == "/token?p=B2C_1&v=1,2"
+    for url in (with_credentials(oauth.url) + "?p=1", oauth.url.replace("//", "//me:1?2@"), "?p=1"):
+        with fails("22023"):
+            configure(db, oauth_token_url=url)
+
+
 def test_oauth_failures(db, oauth):
     one(db, ASK)
     configure(db, oauth_client_secret="wrong")

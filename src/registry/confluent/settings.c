@@ -234,7 +234,7 @@ SrConfluentSettingsInit(void)
 
 	SrDefineText("schema_registry.oauth_token_url",
 				 "URL of the OAuth token endpoint.",
-				 &sr_confluent.oauth_token_url, SrEndpointCheck, NULL);
+				 &sr_confluent.oauth_token_url, SrEndpointWithQueryCheck, NULL);
 	SrDefineText("schema_registry.oauth_client_id", "OAuth client id.",
 				 &sr_confluent.oauth_client_id, NULL, NULL);
 	SrSecretDefine(&sr_confluent.oauth_client_secret,

@@ -123,6 +123,18 @@ SrEndpointCheck(char **value, void **extra, GucSource source)
 	return false;
 }
 
+bool
+SrEndpointWithQueryCheck(char **value, void **extra, GucSource source)
+{
+	size_t length = strcspn(*value, "?");
+	char *base = pnstrdup(*value, length);
+
+	/* A question mark before an "@" may be part of a password. */
+	if (length == 0 || strpbrk(*value + length, "@# \t\r\n") != NULL)
+		return SrEndpointCheck(value, extra, source);
+	return SrEndpointCheck(&base, extra, source);
+}
+
 List *
 SrServerAt(const char *url)
 {

@@ -24,6 +24,10 @@ extern bool SrServersCheck(const char *urls, List **servers);
 /* Check hook for a setting that is empty, or one URL without credentials */
 extern bool SrEndpointCheck(char **value, void **extra, GucSource source);
 
+/* The same, for a URL that gets no path added, and so may have a query */
+extern bool SrEndpointWithQueryCheck(char **value, void **extra,
+									 GucSource source);
+
 /* A list of one SrServer, whose URL is taken as it is */
 extern List *SrServerAt(const char *url);
 
