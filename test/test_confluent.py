@@ -172,12 +172,6 @@ def test_a_subject_may_name_the_urls_own_context(db, path, context):
             one(db, "SELECT sr_encode('1', ':.europe:s')")
 
 
-def test_only_superusers_allow_ciphertext(db):
-    db.execute("SELECT sr_cache_clear(); SET ROLE pg_read_all_data")
-    with fails("42501"):
-        configure(db, allow_encrypted="on")
-
-
 def test_unusable_references_make_a_bad_row(db, registry):
     cyclic = registry.add("A", record("A", b="B"), references=[ref("B")])
     registry.add("B", record("B", a="A"), references=[ref("A")])

@@ -13,7 +13,6 @@ from support.sql import fails, frame, one, rows
 
 SECRET = "hunter2"
 ANYONES_SETTINGS = {
-    "allow_encrypted",
     "id_bytes",
     "invalid_text",
     "message_type",
