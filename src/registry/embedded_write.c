@@ -137,8 +137,8 @@ SrLockOrCreateSubject(const SrSubject *subject, SrFormat format)
 			   " (registry, name, format) VALUES ($1, $2, $3)"
 			   " ON CONFLICT (registry, name) DO UPDATE SET format = $3,"
 			   " description = DEFAULT, mode = DEFAULT, rules = DEFAULT,"
-			   " checkpoint = s.next_version, created_at = DEFAULT,"
-			   " updated_at = DEFAULT, deleted_at = NULL"
+			   " checkpoint = s.next_version, created_at = EXCLUDED.created_at,"
+			   " updated_at = EXCLUDED.updated_at, deleted_at = NULL"
 			   " WHERE s.deleted_at IS NOT NULL",
 			   SR_ARGS(SR_SUBJECT_KEY(subject), SrFormatArg(format)))
 			   .count > 0;

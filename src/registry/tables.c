@@ -18,6 +18,12 @@
 
 #include "registry/tables.h"
 
+/*
+ * A change to any of the tables is announced as one to this.  The trigger's own
+ * table would not do: under Citus it is a shard, which no reader knows of.
+ */
+#define WATCHED_TABLE "sr_embedded_version"
+
 /* The items of one reference in the column refs */
 enum
 {
@@ -28,23 +34,13 @@ enum
 	REF_ITEMS
 };
 
-static const char *const watched_names[] = {
-	"sr_embedded_subject",
-	"sr_embedded_version",
-	"sr_embedded_reference",
-	"sr_stored_schema",
-};
-static Oid watched_tables[lengthof(watched_names)];
+static Oid watched_table;
 static void (*report_change)(void);
 
 static void
 OnRelationChange(Datum arg, Oid relation)
 {
-	bool affected = !OidIsValid(relation);
-
-	for (size_t i = 0; i < lengthof(watched_tables); i++)
-		affected |= relation == watched_tables[i];
-	if (affected)
+	if (!OidIsValid(relation) || relation == watched_table)
 		report_change();
 }
 
@@ -59,8 +55,7 @@ SrRows
 SrTablesRead(const char *sql, const SrArg *args)
 {
 	/* The extension may have been created anew since the last time. */
-	for (size_t i = 0; i < lengthof(watched_tables); i++)
-		watched_tables[i] = SrExtensionTable(watched_names[i]);
+	watched_table = SrExtensionTable(WATCHED_TABLE);
 	return SrCatalogReadLatest(sql, args);
 }
 
@@ -84,7 +79,7 @@ sr_before_registry_change(PG_FUNCTION_ARGS)
 				   RelationGetRelationName(table)),
 			errdetail(
 				"Only its owner and the extension's functions write to it."));
-	CacheInvalidateRelcache(table);
+	CacheInvalidateRelcacheByRelid(SrExtensionTable(WATCHED_TABLE));
 	return PointerGetDatum(NULL);
 }
 

@@ -289,12 +289,36 @@ sr_pipeline_capture(PG_FUNCTION_ARGS)
 	return PointerGetDatum(NULL);
 }
 
+/*
+ * Citus sends rows to shards, past the table's own triggers.  Every table that
+ * it manages has this trigger.
+ */
+static void
+RefuseCitusTable(Oid source)
+{
+	Relation table = table_open(source, AccessShareLock);
+	TriggerDesc *triggers = table->trigdesc;
+
+	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
+	{
+		if (strcmp(get_func_name(triggers->triggers[i].tgfoid),
+				   "citus_truncate_trigger") == 0)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("source %s of a pipeline is managed by Citus",
+						   SrRelationName(source)),
+					errdetail("Rows inserted into it would not be queued."),
+					errhint("Load it with INSERT ... SELECT."));
+	}
+	table_close(table, NoLock);
+}
+
 void
 SrCaptureStart(const SrPipeline *pipeline)
 {
 	CreateTrigStmt *statement = makeNode(CreateTrigStmt);
 	Oid source = pipeline->options->source;
 
+	RefuseCitusTable(source);
 	statement->replace = true; /* a dump of the table may have brought one */
 	statement->trigname = TriggerName(pipeline->id);
 	statement->relation =
@@ -335,6 +359,7 @@ SrCaptureCheck(const SrPipeline *pipeline)
 	char *name = TriggerName(pipeline->id);
 	bool fires = false;
 
+	RefuseCitusTable(RelationGetRelid(source));
 	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
 	{
 		if (strcmp(triggers->triggers[i].tgname, name) == 0)
