@@ -27,7 +27,7 @@ override with_llvm = no
 include src/schema/proto.mk
 
 PG_CONFIG ?= pg_config
-PGXS := $(shell $(PG_CONFIG) --pgxs)
+PGXS := $(shell command -v $(PG_CONFIG) >/dev/null && $(PG_CONFIG) --pgxs)
 -include $(PGXS)
 
 # From version 16 on, PGXS hides all but the entry points.  Before, calls within

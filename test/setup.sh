@@ -1,6 +1,6 @@
 #!/bin/bash
 # Install the Debian packages that are missing for the given purposes.
-# Usage: setup.sh [test] [lint] [java]      What the build needs is always included.
+# Usage: setup.sh [test] [lint] [java] [packages]      What the build needs is always included.
 set -euo pipefail
 
 PG_CONFIG=${PG_CONFIG:-pg_config}
@@ -13,6 +13,7 @@ for purpose in "$@"; do
 	case $purpose in
 		test) packages+=(python3-venv libavro-dev liblzma-dev libsnappy-dev) ;;
 		lint) packages+=(python3-venv clang-format clang-tidy) ;;
+		packages) packages+=(dpkg-dev git) ;;
 		java) hash javac mvn 2>/dev/null || packages+=(default-jdk-headless maven) ;;
 		*) echo "setup.sh: unknown purpose \"$purpose\"" >&2 && exit 2 ;;
 	esac

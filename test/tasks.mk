@@ -11,7 +11,7 @@ export PG_CONFIG
 C_FILES = $(shell find src test -name '*.[ch]')
 TIDY_TARGETS = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
-.PHONY: demo test test-glue-java bench lint lint-format lint-python lint-imports \
+.PHONY: demo test test-glue-java test-packages test-citus bench lint lint-format lint-python lint-imports \
 	$(TIDY_TARGETS) always
 
 demo:
@@ -28,6 +28,16 @@ test-glue-java:
 	@test/setup.sh test java
 	@$(MAKE) -s all $(VENV)/test.stamp build/glue_classpath.txt
 	MAKEFLAGS= $(VENV_BIN)/pytest test/glue_java/check_peer.py
+
+test-packages:
+	@test/setup.sh test packages
+	@$(MAKE) -s all $(VENV)/test.stamp
+	MAKEFLAGS= $(VENV_BIN)/pytest test/packages/check_packages.py
+
+test-citus:
+	@test/setup.sh test
+	@$(MAKE) -s all $(VENV)/test.stamp
+	MAKEFLAGS= $(VENV_BIN)/pytest test/citus/check_citus.py
 
 bench:
 	@test/setup.sh test
