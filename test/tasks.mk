@@ -84,8 +84,8 @@ $(VENV)/test.stamp $(VENV)/bench.stamp:
 	$(VENV_BIN)/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
-# Objects that were built for another PostgreSQL are out of date.
-$(OBJS): build/pg_config.txt
+# What was built for another PostgreSQL, perhaps with another protoc, is out of date.
+$(OBJS) $(DESCRIPTOR).c $(DESCRIPTOR).h build/generated/proto_builtins.inc: build/pg_config.txt
 build/pg_config.txt: always
 	@mkdir -p $(@D)
 	@$(PG_CONFIG) | cmp -s - $@ || $(PG_CONFIG) > $@
