@@ -2,6 +2,7 @@
 # Install the Debian packages that are missing for the given purposes.
 # Usage: setup.sh [test] [lint] [java] [packages]      What the build needs is always included.
 set -euo pipefail
+umask 022
 
 PG_CONFIG=${PG_CONFIG:-pg_config}
 CREATECLUSTER_D=/etc/postgresql-common/createcluster.d

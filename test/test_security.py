@@ -3,6 +3,8 @@
 See also test_confluent_auth.py, test_embedded.py and test_pipeline_access.py.
 """
 
+from typing import Any
+
 import psycopg
 import pytest
 
@@ -247,7 +249,9 @@ def test_hostile_field_names_in_a_pipeline(db, user, mode):
         schema_id = registry.add("s", schema)
         payloads = [frame(schema_id, avro_body(schema, dict.fromkeys(names, n))) for n in (1, 2)]
         land(db, payloads[:1])
-        key = {"target_key": names[:4], "order_by": "{position}"} if mode == "upsert" else {}
+        key: dict[str, Any] = (
+            {"target_key": names[:4], "order_by": "{position}"} if mode == "upsert" else {}
+        )
         create(db, mode=mode, **key)
         land(db, payloads[1:])
         run(db)

@@ -69,5 +69,4 @@ def test_debian_package(tmp_path, stage):
     with pytest.raises(RuntimeError, match="not available"):
         run_demo(bindir)
     output("dpkg-deb", "--extract", package, stage)
-    stage.chmod(0o755)
     check_demo(bindir)

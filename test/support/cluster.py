@@ -18,6 +18,8 @@ PG_CONFIG = os.environ.get("PG_CONFIG") or "pg_config"
 SUPERUSER = "postgres"
 # PostgreSQL refuses to run as root.
 SERVER_USER = "nobody" if os.geteuid() == 0 else None
+# That user must be able to read the copy of PostgreSQL, and the files that tests write for it.
+os.umask(0o022)
 
 
 def pg_config(option: str) -> str:
