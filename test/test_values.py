@@ -83,6 +83,32 @@ def test_floats_take_their_shortest_form(db, kind, code, column):
     assert mismatches(db, [framed(body) for body in bodies], texts, same) == []
 
 
+def test_decimals_meet_declared_precision_and_scale_as_a_cast_does(db):
+    framed = framer(db, logical("bytes", "big-decimal"))
+    for precision, scale in [(9, 2), (18, 0), (21, 20), (22, 20), (24, 30), (38, 18), (38, 0)]:
+        column = f"numeric({precision}, {scale})"
+        query = f"SELECT v::text FROM sr_decode_record(%s) AS (v {column})"
+        for unscaled in (0, 1, 10**precision - 1, 1 - 10**precision, 10**precision):
+            digits = unscaled.to_bytes(20, "big", signed=True)
+            payload = framed(sized(sized(digits) + long(scale)))
+            if abs(unscaled) < 10**precision:
+                assert one(db, query, payload) == f"{Decimal(f'{unscaled}e-{scale}'):f}"
+            else:
+                with fails("22003", 'field "v"'):
+                    one(db, query, payload)
+
+
+def test_the_last_of_a_maps_equal_keys_wins(db):
+    rng = random.Random(7)
+    framed = framer(db, {"type": "map", "values": "int"})
+    stems = ["", "k", "common_prefix_", "b" * 253, "a" * 254, "z" * 255, "a" * 300]
+    maps = [[rng.choice(stems) + rng.choice("ab") for _ in range(n)] for n in (1, 2, 9, 128, 500)]
+    entries = [b"".join(sized(k.encode()) + long(n) for n, k in enumerate(keys)) for keys in maps]
+    payloads = [framed(long(len(k)) + e + b"\0") for k, e in zip(maps, entries, strict=True)]
+    texts = [json.dumps({key: n for n, key in enumerate(keys)}) for keys in maps]
+    assert mismatches(db, payloads, texts, SAME_BYTES_AS_CAST) == []
+
+
 def test_jsonb_has_the_bytes_that_postgres_writes(db):
     """Containers of over 32 children hold offsets as well as lengths."""
     rng = random.Random(3)

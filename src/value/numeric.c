@@ -17,8 +17,6 @@
 /* More bytes than that many digits can take: log2(10) / 8 is below 5 / 12 */
 #define MAX_DECIMAL_BYTES ((MAX_WHOLE_DIGITS + MAX_SCALE) * 5 / 12)
 
-#define BILLION 1000000000
-
 const int64 sr_powers_of_ten[SR_MAX_SMALL_SCALE + 1] = {1,
 														10,
 														100,
@@ -66,39 +64,35 @@ WeightOf(int64 power_of_ten)
 	return (int) ((power_of_ten - (power_of_ten & 3)) / 4);
 }
 
-/* Make the number text / 10^scale, where the text is decimal digits only. */
+/*
+ * Make a number of digits in base 10,000, lowest first, which line up with the
+ * point: the lowest has the weight of 10^-scale.
+ */
 static bool
-MakeLarge(SrBuilder *builder, SrValue *value, bool negative, const char *text,
-		  int length, int64 scale)
+MakeLarge(SrBuilder *builder, SrValue *value, bool negative,
+		  const uint16 *digits, int count, int64 scale)
 {
 	int shown_scale = (int) Max(Min(scale, PG_INT32_MAX), 0);
-	int weight = 0;
-	int count = 0;
+	int weight = WeightOf(-scale) - 1;
 	int header_words;
 	Size size;
 	uint16 *words;
 
-	for (; length > 0 && text[length - 1] == '0'; length--)
-		scale--;
-	for (; length > 0 && *text == '0'; length--)
-		text++;
-	if (shown_scale > MAX_SCALE ||
-		(length > 0 && length - scale > MAX_WHOLE_DIGITS))
+	while (count > 0 && digits[count - 1] == 0)
+		count--;
+	weight = count > 0 ? weight + count : 0;
+	negative &= count > 0;
+	for (; count > 0 && *digits == 0; count--)
+		digits++;
+	if (shown_scale > MAX_SCALE || weight >= MAX_WHOLE_DIGITS / 4)
 		return Overflow(builder);
 
-	if (length == 0)
-		negative = false;
-	else
-	{
-		weight = WeightOf(length - scale - 1);
-		count = weight - WeightOf(-scale) + 1;
-	}
 	header_words = shown_scale < 64 && weight >= -64 && weight < 64 ? 1 : 2;
 	size = VARHDRSZ + (header_words + count) * sizeof(uint16);
-
 	value->kind = SR_VALUE_NUMERIC;
-	value->numeric = memset(SrBuilderAlloc(builder, size), 0, size);
+	value->numeric = SrBuilderAlloc(builder, size);
 	SET_VARSIZE(value->numeric, size);
+
 	words = (uint16 *) VARDATA(value->numeric);
 	if (header_words == 1)
 		words[0] = SrShortNumericHeader(negative, shown_scale, weight);
@@ -107,36 +101,36 @@ MakeLarge(SrBuilder *builder, SrValue *value, bool negative, const char *text,
 		words[0] = (negative ? 0x4000 : 0) | shown_scale;
 		words[1] = (uint16) weight;
 	}
-	for (int i = 0; i < length; i++)
-	{
-		int64 power = length - scale - 1 - i;
-
-		words[header_words + weight - WeightOf(power)] +=
-			(text[i] - '0') * sr_powers_of_ten[power & 3];
-	}
+	for (int i = 0; i < count; i++)
+		words[header_words + i] = digits[count - 1 - i];
 	return true;
 }
 
-/* Long division by a billion, on 32-bit limbs, gives nine digits a round. */
+/* Long division on 32-bit limbs gives two digits a round. */
 static bool
 MakeLargeDecimal(SrBuilder *builder, SrValue *value, const uint8 *data,
 				 int length, int32 scale)
 {
+	const uint64 divisor = (uint64) SR_NUMERIC_BASE * SR_NUMERIC_BASE;
+	uint64 factor = sr_powers_of_ten[-(int64) scale & 3];
 	bool negative = data[0] >= 0x80;
-	int nlimbs = (length + 3) / 4;
-	int capacity = nlimbs * 10 + 9;
+	int nlimbs = (length + 3) / 4 + 1;
 	uint32 *limbs = SrBuilderAlloc(builder, nlimbs * sizeof(uint32));
-	char *end = (char *) SrBuilderAlloc(builder, capacity) + capacity;
-	char *text = end;
-	uint32 carry = negative;
+	uint16 *digits = SrBuilderAlloc(builder, (nlimbs * 3 + 2) * sizeof(uint16));
+	uint64 carry = negative * factor;
+	int count = 0;
 
-	memset(limbs, 0, nlimbs * sizeof(uint32));
-	for (int i = 0; i < length; i++)
+	/* Take the magnitude, and line it up with the point. */
+	for (int i = 0; i < nlimbs; i++)
 	{
-		uint32 byte = (data[length - 1 - i] ^ (negative ? 0xFF : 0)) + carry;
+		int last = length - 4 * i;
+		uint32 limb = negative ? PG_UINT32_MAX : 0;
 
-		limbs[i / 4] |= (byte & 0xFF) << (i % 4 * 8);
-		carry = byte >> 8;
+		for (int at = Max(last - 4, 0); at < last; at++)
+			limb = limb << 8 | data[at];
+		carry += (negative ? ~limb : limb) * factor;
+		limbs[i] = (uint32) carry;
+		carry >>= 32;
 	}
 
 	while (nlimbs > 0)
@@ -147,15 +141,36 @@ MakeLargeDecimal(SrBuilder *builder, SrValue *value, const uint8 *data,
 		for (int i = nlimbs - 1; i >= 0; i--)
 		{
 			rest = rest << 32 | limbs[i];
-			limbs[i] = (uint32) (rest / BILLION);
-			rest %= BILLION;
+			limbs[i] = (uint32) (rest / divisor);
+			rest %= divisor;
 		}
-		for (int i = 0; i < 9; i++, rest /= 10)
-			*--text = (char) ('0' + rest % 10);
+		digits[count++] = (uint32) rest % SR_NUMERIC_BASE;
+		digits[count++] = (uint32) rest / SR_NUMERIC_BASE;
 		while (nlimbs > 0 && limbs[nlimbs - 1] == 0)
 			nlimbs--;
 	}
-	return MakeLarge(builder, value, negative, text, (int) (end - text), scale);
+	return MakeLarge(builder, value, negative, digits, count, scale);
+}
+
+/* The text is decimal digits, and perhaps a point, which the scale overrides.
+ */
+static bool
+MakeLargeFromText(SrBuilder *builder, SrValue *value, bool negative,
+				  const char *text, const char *end, int64 scale)
+{
+	int count = (int) (end - text) / 4 + 2;
+	uint16 *digits = memset(SrBuilderAlloc(builder, count * sizeof(uint16)), 0,
+							count * sizeof(uint16));
+	int place = (int) (-scale & 3);
+
+	while (end > text)
+	{
+		if (*--end == '.')
+			continue;
+		digits[place / 4] += (*end - '0') * sr_powers_of_ten[place % 4];
+		place++;
+	}
+	return MakeLarge(builder, value, negative, digits, count, scale);
 }
 
 bool
@@ -219,11 +234,9 @@ SrMakeNumber(SrBuilder *builder, SrValue *value, const char *text, int length)
 	const char *point = ScanDigits(whole, end, &digits);
 	const char *fraction = point < end && *point == '.' ? point + 1 : point;
 	const char *at = ScanDigits(fraction, end, &digits);
-	int whole_length = (int) (point - whole);
-	int count = whole_length + (int) (at - fraction);
+	int count = (int) ((point - whole) + (at - fraction));
 	int64 scale = at - fraction;
 	bool valid = count > 0;
-	char *joined;
 
 	if (at < end && (*at == 'e' || *at == 'E'))
 	{
@@ -248,11 +261,8 @@ SrMakeNumber(SrBuilder *builder, SrValue *value, const char *text, int length)
 		MakeSmall(value, (int64) (negative ? 0 - digits : digits), (int) scale);
 		return true;
 	}
-
-	joined = SrBuilderAlloc(builder, count);
-	memcpy(joined, whole, whole_length);
-	memcpy(joined + whole_length, fraction, count - whole_length);
-	return MakeLarge(builder, value, negative, joined, count, scale);
+	return MakeLargeFromText(builder, value, negative, whole,
+							 whole + count + (fraction - point), scale);
 }
 
 void
@@ -347,6 +357,36 @@ SrWriteLongNumeric(char *out, int64 unscaled, int scale)
 	while (digits[count] == 0)
 		count--;
 	return SrFinishNumeric(out, unscaled, scale, weight, count + 1);
+}
+
+bool
+SrNumberMeetsTypmod(const SrValue *value, int32 typmod)
+{
+	int precision = (typmod - VARHDRSZ) >> 16;
+	int scale = (typmod - VARHDRSZ) & 0xFFFF;
+	bool whole = value->kind == SR_VALUE_INTEGER;
+	const uint16 *words;
+	int first_digit_room;
+
+	if (value->kind != SR_VALUE_NUMERIC)
+	{
+		int64 unscaled = whole ? value->integer : value->decimal.unscaled;
+
+		return scale == (whole ? 0 : value->decimal.scale) &&
+			   (precision > SR_MAX_SMALL_SCALE ||
+				(unscaled < sr_powers_of_ten[precision] &&
+				 unscaled > -sr_powers_of_ten[precision]));
+	}
+
+	/* The caller can judge those with a long header or no digits. */
+	words = (const uint16 *) VARDATA(value->numeric);
+	if ((words[0] & 0x8000) == 0 || (words[0] >> 7 & 0x3F) != scale ||
+		VARSIZE(value->numeric) == VARHDRSZ + sizeof(uint16))
+		return false;
+	first_digit_room =
+		precision - scale - 4 * ((words[0] & 0x3F) - (words[0] & 0x40));
+	return first_digit_room > 0 &&
+		   words[1] < sr_powers_of_ten[Min(first_digit_room, 4)];
 }
 
 Numeric

@@ -31,6 +31,9 @@ extern void SrFloatToNumber(SrBuilder *builder, const SrValue *value,
 /* An integer, decimal or numeric cell as a new Numeric */
 extern Numeric SrValueToNumeric(const SrValue *value);
 
+/* True only if such a cell has the declared scale and fits the precision */
+extern bool SrNumberMeetsTypmod(const SrValue *value, int32 typmod);
+
 extern int SrWriteLongNumeric(char *out, int64 unscaled, int scale);
 
 static inline uint16

@@ -210,22 +210,6 @@ ConvertThroughText(SrTarget *target, SrBuilder *builder, const SrValue *value,
 	return true;
 }
 
-/* Whether a number has the declared scale, and is within the precision */
-static bool
-MeetsNumericTypmod(const SrValue *value, int32 typmod)
-{
-	int precision = (typmod - VARHDRSZ) >> 16;
-	bool whole = value->kind == SR_VALUE_INTEGER;
-	int64 unscaled = whole ? value->integer : value->decimal.unscaled;
-
-	if (value->kind == SR_VALUE_NUMERIC ||
-		((typmod - VARHDRSZ) & 0xFFFF) != (whole ? 0 : value->decimal.scale))
-		return false;
-	return precision > SR_MAX_SMALL_SCALE ||
-		   (unscaled < sr_powers_of_ten[precision] &&
-			unscaled > -sr_powers_of_ten[precision]);
-}
-
 static inline Datum
 CopyToDatum(const void *data, Size size)
 {
@@ -245,7 +229,7 @@ ConvertScalar(const SrTarget *target, const SrValue *value, Datum *datum)
 		case SR_VALUE_DECIMAL:
 		case SR_VALUE_NUMERIC:
 			if (typid != NUMERICOID ||
-				!(unlimited || MeetsNumericTypmod(value, target->typmod)))
+				!(unlimited || SrNumberMeetsTypmod(value, target->typmod)))
 				return false;
 			*datum = NumericGetDatum(SrValueToNumeric(value));
 			return true;
