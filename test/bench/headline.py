@@ -30,6 +30,7 @@ COMPARISONS = [
         for name in BINARY_FORMATS
     ),
     ("avro sr_decode_as", "avro-c reader"),
+    ("avro all columns, LATERAL", "avro ClickHouse"),
     ("protobuf sr_decode_as", "upb"),
     ("json sr_decode", "text to jsonb"),
     ("avro all columns, LATERAL", "avro all columns, view"),
@@ -83,6 +84,7 @@ def _sql_jobs(db: Connection, load: Workload) -> dict[str, Job]:
         "bare scan": count("get_byte(payload, 0)", "avro_landing"),
         "text to jsonb": count("doc::jsonb", "as_text"),
         "jsonb_populate_record": count("jsonb_populate_record(NULL::typed, doc)", "as_jsonb"),
+        "bare scan of jsonb": count("pg_column_size(doc)", "as_jsonb"),
         "->> and a cast": count(f"(doc->>'{load.column}')::bigint", "as_jsonb"),
         "CREATE TABLE AS": fill("CREATE TABLE filled AS TABLE typed"),
     }

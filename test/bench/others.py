@@ -14,7 +14,7 @@ from bench.timing import Connection, Job, medians, print_table, query, timed
 from bench.workloads import FLAT, WORKLOADS
 
 ROWS = 200_000
-UPSERT = ", mode => 'upsert', key => '{id}', order_by => '{position}'"
+UPSERT = ", mode => 'upsert', target_key => '{id}', order_by => '{position}'"
 
 
 def _first_row(connect: Callable[[], Connection], select: str) -> Job:

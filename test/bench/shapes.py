@@ -127,7 +127,7 @@ def run(db: Connection, only: str) -> None:
         times[name] = medians(_jobs(db, rows, all_good="bad" not in name))
         db.execute("DROP TABLE IF EXISTS shape, shape_text, shape_typed")
 
-    jobs = list(max(times.values(), key=len, default={}))
+    jobs = list(dict.fromkeys(job for each in times.values() for job in each))
     print_table(
         "Other shapes in Avro: nanoseconds a row",
         ["Shape", *jobs],
