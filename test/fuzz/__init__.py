@@ -1,0 +1,1 @@
+"""Coverage-guided fuzzing, and the tests under sanitizers. See docs/testing.md."""

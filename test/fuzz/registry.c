@@ -1,0 +1,29 @@
+/*
+ * registry.c
+ *		Takes the place of src/registry, so that the fuzzer chooses the schema.
+ */
+#include "postgres.h"
+
+#include "fuzz.h"
+#include "registry/gate.h"
+#include "registry/resolver.h"
+
+const SrSchema *sr_fuzz_schema;
+uint64 sr_resolver_generation;
+
+const SrSchema *
+SrResolve(const SrSchemaKey *key, MemoryContext owner, SrError *error)
+{
+	return sr_fuzz_schema;
+}
+
+void
+SrGateCheck(const char *subject, SrMode minimum)
+{
+}
+
+void
+SrResolverInvalidate(void)
+{
+	sr_resolver_generation++;
+}

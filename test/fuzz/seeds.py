@@ -1,0 +1,166 @@
+"""First inputs for each target, from the project's own cases and generators.
+
+targets.c says what the parts of each input are.
+"""
+
+import json
+import random
+import re
+import uuid
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from support import avro_random, proto_random
+from support.cluster import ROOT
+from support.mock_aws import glue_frame
+from support.protoc import SAMPLES, compile_text, field, message_class
+from support.sql import frame
+from test_validation import random_schema, random_value
+
+SEPARATOR = b"\n====\n"
+FORMAT_DIGITS = {"avro": "0", "protobuf": "1", "json": "2"}
+FIRST_MESSAGE = b"\0"
+
+Parts = tuple[str | bytes, ...]
+
+DEBEZIUM_TIMES = "Date Time MicroTime NanoTimestamp ZonedTimestamp ZonedTime MicroDuration Interval"
+CONNECT_TYPES = [
+    *(f"io.debezium.time.{name}" for name in DEBEZIUM_TIMES.split()),
+    "io.debezium.data.Json",
+    "io.debezium.data.Uuid",
+    "org.apache.kafka.connect.data.Timestamp",
+]
+TEMPORAL_TEXTS = ["2024-02-29", "06:30:00.25Z", "2024-02-29T06:30:00.25+01:00", "P1Y2M3DT4H5M6.7S"]
+
+
+def cases(name: str) -> Any:
+    return json.loads((ROOT / "test" / "cases" / f"{name}.json").read_text())
+
+
+def decode_cases(format: str) -> Iterator[Parts]:
+    for case in cases("decode"):
+        if case["format"] == format and case["payload"]:
+            yield case["schema"], bytes.fromhex(case["payload"])[5:]
+
+
+def frames() -> Iterator[Parts]:
+    for choices, body in ((b"\x00", b"abc"), (b"\x10", b"\0\x0a\x01a"), (b"\x20", b"[1]")):
+        yield choices, b"", frame(1, body)
+        yield choices, b"\x01" + bytes(16) + b"\x04\x00\x00", body
+        yield choices, b"", glue_frame(uuid.UUID(int=1), body)
+        for copies in (1, 100_000):
+            yield choices, b"", glue_frame(uuid.UUID(int=1), zlib.compress(body * copies), 5)
+
+
+def avro_record(type: Any) -> Any:
+    return {"type": "record", "name": "R", "fields": [{"name": "v", "type": type}]}
+
+
+def avro() -> Iterator[Parts]:
+    yield from decode_cases("avro")
+    for seed in range(60):
+        generator = avro_random.RandomAvro(seed)
+        schema = generator.record(2)
+        yield json.dumps(schema), avro_random.encode(schema, generator.value(schema))
+    values = [("int", 19782), ("long", 2**50), *(("string", text) for text in TEMPORAL_TEXTS)]
+    for name in CONNECT_TYPES:
+        for kind, value in [*values, ("string", '{"a": [1.5]}')]:
+            schema = avro_record({"type": kind, "connect.name": name})
+            yield json.dumps(schema), avro_random.encode(schema, {"v": value})
+
+
+def proto_texts() -> Iterator[str]:
+    for path in sorted([*SAMPLES.glob("*.proto"), *ROOT.glob("src/schema/builtin/*/*.proto")]):
+        yield path.read_text()
+
+
+def proto_schemas() -> Iterator[Parts]:
+    yield from decode_cases("protobuf")
+    for text in proto_texts():
+        yield text, FIRST_MESSAGE
+    yield 'import public "other"; message A { optional B b = 1; }', FIRST_MESSAGE, "message B {}"
+
+
+def proto_descriptors() -> Iterator[Parts]:
+    for name in ("edition", "everything", "legacy"):
+        files = compile_text((SAMPLES / f"{name}.proto").read_text())
+        yield files["main.proto"].SerializeToString(), FIRST_MESSAGE
+
+
+def proto_data() -> Iterator[Parts]:
+    yield from decode_cases("protobuf")
+    rng = random.Random(1)
+    for name, message in (("edition", "Modern"), ("everything", "Everything"), ("legacy", "Legacy")):
+        text = (SAMPLES / f"{name}.proto").read_text()
+        package = compile_text(text)["main.proto"].package
+        make = message_class(text, f"{package}.{message}".lstrip("."))
+        for _ in range(30):
+            body = proto_random.fill(rng, make(), 1).SerializePartialToString()
+            yield text, FIRST_MESSAGE + body[:2000]
+    known = """syntax = "proto3"; import "google/protobuf/any.proto";
+        import "confluent/type/decimal.proto"; import "additionalTypes/decimal.proto";
+        message M { google.protobuf.Any any = 1; confluent.type.Decimal a = 2;
+                    additionalTypes.Decimal b = 3; }"""
+    decimals = field(2, field(1, b"\x01\x02") + field(3, 2)) + field(3, field(1, 5) + field(4, 2))
+    yield known, FIRST_MESSAGE + field(1, field(1, b"x/M") + field(2, decimals))
+
+
+def json_schemas() -> Iterator[Parts]:
+    yield from decode_cases("json")
+    rng = random.Random(1)
+    for _ in range(100):
+        yield json.dumps(random_schema(rng, False)), json.dumps(random_value(rng))
+    formats = ("date", "time", "date-time", "duration")
+    columns = [
+        *(({"type": "string", "format": f}, t) for f, t in zip(formats, TEMPORAL_TEXTS, strict=True)),
+        *(({"type": "integer", "title": name}, 19782) for name in CONNECT_TYPES),
+        ({"type": "array", "items": {"type": ["number", "null"]}}, [1.5e30, None]),
+        ({"$ref": "other#/definitions/a"}, "\u00e9\n"),
+    ]
+    other = '{"$id": "http://a/b/../c", "definitions": {"a": {"$id": "#x", "type": "string"}}}'
+    for column, value in columns:
+        schema = {"type": "object", "properties": {"v": column}}
+        yield json.dumps(schema), json.dumps({"v": value, "w": 1}), other
+
+
+def pairs() -> Iterator[Parts]:
+    for case in cases("compatibility"):
+        yield case["new"], case["old"], FORMAT_DIGITS[case["format"]]
+    rng = random.Random(1)
+    for seed in range(40):
+        generator = avro_random.RandomAvro(seed)
+        old = generator.record(2)
+        body = avro_random.encode(old, generator.value(old))
+        yield json.dumps(generator.evolve(old)), json.dumps(old), b"0" + body
+        schema = json.dumps(random_schema(rng, False))
+        yield schema, schema, FORMAT_DIGITS["json"]
+    for text in proto_texts():
+        yield text, text, FORMAT_DIGITS["protobuf"]
+
+
+TARGETS: dict[str, Callable[[], Iterator[Parts]]] = {
+    "frame": frames,
+    "avro_schema": avro,
+    "avro_data": avro,
+    "proto_text": proto_schemas,
+    "proto_descriptor": proto_descriptors,
+    "proto_data": proto_data,
+    "json": json_schemas,
+    "compatibility": pairs,
+}
+
+
+def seeds(target: str) -> Iterator[bytes]:
+    for parts in TARGETS[target]():
+        yield SEPARATOR.join(part.encode() if isinstance(part, str) else part for part in parts)
+
+
+def dictionary(target: str) -> str:
+    """For libFuzzer: each word that the target's parsers have in quotes."""
+    format = target.split("_")[0]
+    paths = [*ROOT.glob(f"src/schema/{format}*.c"), *ROOT.glob("src/type/connect.c")]
+    if target == "compatibility":
+        paths = [*ROOT.glob("src/compat/*.c")]
+    words = {word for path in paths for word in re.findall(r'"([\w$.-]{2,60})"', path.read_text())}
+    return "".join(f'"{word}"\n' for word in sorted(words))

@@ -1,0 +1,280 @@
+/*
+ * targets.c
+ *		The fuzz targets.  Each comment lists the parts of the input.
+ */
+#include "postgres.h"
+
+#include "common/base64.h"
+#include "common/hashfn.h"
+#include "mb/pg_wchar.h"
+#include "utils/memutils.h"
+
+#include "base/postgres_version.h"
+#include "compat/compat.h"
+#include "compat/proto_rules.h"
+#include "decode/avro_resolver.h"
+#include "fuzz.h"
+#include "type/column.h"
+#include "validate/validator.h"
+#include "value/from_json.h"
+
+#define KEPT_SCHEMAS 512
+#define ID_FRAME_LENGTH 5
+
+static const SrDecodeOptions default_options = {.id_bytes = 4};
+
+/* With no slack after it, so that reading one byte too many is reported */
+static bytea *
+MakeBytea(size_t zeros, SrFuzzPart part)
+{
+	bytea *result = palloc0(VARHDRSZ + zeros + part.length);
+
+	SET_VARSIZE(result, VARHDRSZ + zeros + part.length);
+	memcpy(VARDATA(result) + zeros, part.data, part.length);
+	return result;
+}
+
+/* Schemas come as text values, so they are valid UTF-8; NULL if this is not. */
+static char *
+MakeText(SrFuzzPart part)
+{
+	if (!pg_verifymbstr(part.data, (int) part.length, true))
+		return NULL;
+	return pnstrdup(part.data, part.length);
+}
+
+static const SrSchema *
+Parse(SrFormat format, const char *text, const char *reference,
+	  SrStrictness strictness)
+{
+	SrDefinition definition = {.format = format, .text = text};
+	SrReference other = {.name = "other", .text = reference};
+	const SrSchema *schema;
+	SrError error;
+
+	if (text == NULL)
+		return NULL;
+	if (reference != NULL && reference[0] != '\0')
+		definition.references = list_make1(&other);
+	schema = SrSchemaParse(&definition, strictness, &error);
+	if (schema == NULL)
+		SrFuzzCheckError(&error);
+	return schema;
+}
+
+/* For targets that spend their time on payloads.  Valid until the next call. */
+static const SrSchema *
+ParseOnce(SrFormat format, SrFuzzPart part)
+{
+	static struct
+	{
+		MemoryContext context;
+		const SrSchema *schema;
+	} kept[KEPT_SCHEMAS];
+	const char *text = MakeText(part);
+	uint32 slot =
+		hash_bytes((const uint8 *) part.data, (int) part.length) % KEPT_SCHEMAS;
+	MemoryContext caller;
+
+	if (text == NULL)
+		return NULL;
+	if (kept[slot].schema != NULL &&
+		strcmp(kept[slot].schema->definition.text, text) == 0)
+		return kept[slot].schema;
+
+	if (kept[slot].context != NULL)
+		MemoryContextDelete(kept[slot].context);
+	kept[slot].context = AllocSetContextCreate(TopMemoryContext, "kept schema",
+											   ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(kept[slot].context);
+	kept[slot].schema = Parse(format, text, NULL, SR_LENIENT);
+	MemoryContextSwitchTo(caller);
+	return kept[slot].schema;
+}
+
+static void
+DecodeBody(const SrSchema *schema, SrFuzzPart body)
+{
+	SrDecodeOptions options = default_options;
+
+	if (body.length % 2 == 1)
+		options.invalid_text = SR_INVALID_TEXT_REPLACE;
+	sr_fuzz_schema = schema;
+	SrFuzzCheckPayload(&options, MakeBytea(ID_FRAME_LENGTH, body), NULL);
+}
+
+static void
+Validate(const SrSchema *schema, SrFuzzPart body)
+{
+	SrBuilder builder;
+	SrValue value;
+	SrError error;
+	List *violations;
+	ListCell *cell;
+	bool valid;
+
+	sr_fuzz_may_raise = true;
+	SrValidatorFor(schema);
+	SrBuilderInit(&builder, &sr_limits, body.data, &error);
+	if (!SrValueFromJson(&builder, &value, body.data, (int) body.length))
+		return;
+	valid = SrValidate(SrValidatorFor(schema), &value, &violations);
+	if (valid != (violations == NIL) ||
+		valid != SrValidate(SrValidatorFor(schema), &value, NULL))
+		elog(ERROR, "the verdict and the violations disagree");
+	foreach(cell, violations)
+	{
+		SrFuzzCheckText(((SrViolation *) lfirst(cell))->path);
+		SrFuzzCheckText(((SrViolation *) lfirst(cell))->message);
+	}
+}
+
+/* A byte that chooses the options and the format; a header; a payload */
+static void
+FuzzFrame(SrFormat format, const SrFuzzInput *input)
+{
+	static const char *const texts[] = {
+		"\"bytes\"",
+		"message A { optional string s = 1; message B { message C {} } }"
+		"message D { repeated int32 i = 1; }",
+		"{}"};
+	uint8 choices = input->parts[0].length > 0 ? input->parts[0].data[0] : 0;
+	SrDecodeOptions options = {.id_bytes = choices & 1 ? 8 : 4,
+							   .message_type = choices & 2 ? "D" : NULL,
+							   .protobuf_index = (choices >> 2 & 3) % 3};
+
+	format = (choices >> 4) % lengthof(texts);
+	sr_fuzz_schema =
+		ParseOnce(format, (SrFuzzPart){texts[format], strlen(texts[format])});
+	SrFuzzCheckJsonb(
+		&(SrDecoderSpec){.options = &options}, MakeBytea(0, input->parts[2]),
+		input->parts[1].length > 0 ? MakeBytea(0, input->parts[1]) : NULL);
+}
+
+static void
+CheckSchema(SrFormat format, const char *text, const SrFuzzInput *input)
+{
+	const char *reference = MakeText(input->parts[2]);
+	const SrSchema *schema = Parse(format, text, reference, SR_LENIENT);
+
+	if (Parse(format, text, reference, SR_STRICT) != NULL && schema == NULL)
+		elog(ERROR, "a schema that can be registered cannot be read back");
+	if (schema == NULL)
+		return;
+
+	for (int i = 0; schema->root != NULL && i < schema->root->nfields; i++)
+	{
+		List *path = list_make1(pstrdup(schema->root->fields[i].name));
+
+		SrFuzzCheckText(SrColumnName(path, i % 2 == 0));
+		SrFuzzCheckText(schema->root->fields[i].doc);
+	}
+	DecodeBody(schema, input->parts[1]);
+	if (format == SR_FORMAT_JSON)
+		Validate(schema, input->parts[1]);
+}
+
+/* A schema; a body; a schema that the first may refer to as "other" */
+static void
+FuzzSchema(SrFormat format, const SrFuzzInput *input)
+{
+	CheckSchema(format, MakeText(input->parts[0]), input);
+}
+
+/* The same, but the schema is a serialized FileDescriptorProto. */
+static void
+FuzzDescriptor(SrFormat format, const SrFuzzInput *input)
+{
+	SrFuzzPart part = input->parts[0];
+	int length = pg_b64_enc_len((int) part.length);
+	char *text = palloc0(length + 1);
+
+	pg_b64_encode((const void *) part.data, (int) part.length, text, length);
+	CheckSchema(format, text, input);
+}
+
+/* A schema; a body */
+static void
+FuzzData(SrFormat format, const SrFuzzInput *input)
+{
+	const SrSchema *schema = ParseOnce(format, input->parts[0]);
+
+	if (schema != NULL)
+		DecodeBody(schema, input->parts[1]);
+}
+
+static SrReader *
+ResolveAvro(const SrWriter *writer, void *reader, SrError *error)
+{
+	return SrAvroResolve(reader, writer->type, error);
+}
+
+static void
+CheckIssues(List *issues)
+{
+	ListCell *cell;
+
+	foreach(cell, issues)
+	{
+		SrFuzzCheckText(((SrIssue *) lfirst(cell))->path);
+		SrFuzzCheckText(((SrIssue *) lfirst(cell))->message);
+	}
+}
+
+static void
+ComparePair(SrFormat format, const SrSchema *new, const SrSchema *old,
+			SrFuzzPart body)
+{
+	if (format == SR_FORMAT_AVRO)
+	{
+		SrDecoderSpec spec = {.options = &default_options,
+							  .create_reader = ResolveAvro,
+							  .arg = unconstify(SrType *, new->root)};
+
+		sr_fuzz_schema = old;
+		SrFuzzCheckJsonb(&spec, MakeBytea(ID_FRAME_LENGTH, body), NULL);
+	}
+	else if (format == SR_FORMAT_PROTOBUF && old->root != NULL)
+	{
+		const SrType *reader = SrProtoCounterpart(new, old->root);
+
+		if (reader != NULL)
+			SrProtoMisreading(reader, old->root);
+	}
+
+	/* A $ref that leads nowhere is raised. */
+	sr_fuzz_may_raise = format == SR_FORMAT_JSON;
+	for (SrRules rules = 0; rules <= SR_RULES_CONFLUENT_LENIENT; rules++)
+		CheckIssues(SrCompatibilityIssues(new, old, SR_MODE_FULL, rules));
+}
+
+/* The new schema; the old one; a digit for the format, and a body in the old */
+static void
+FuzzCompatibility(SrFormat format, const SrFuzzInput *input)
+{
+	SrFuzzPart rest = input->parts[2];
+	const SrSchema *new;
+	const SrSchema *old;
+
+	if (rest.length == 0)
+		return;
+	format = (uint8) rest.data[0] % SR_FORMAT_UNSTATED;
+	new = Parse(format, MakeText(input->parts[0]), NULL, SR_LENIENT);
+	old = new ? Parse(format, MakeText(input->parts[1]), NULL, SR_LENIENT)
+			  : NULL;
+	if (old != NULL)
+		ComparePair(format, new, old,
+					(SrFuzzPart){rest.data + 1, rest.length - 1});
+}
+
+const SrFuzzTarget sr_fuzz_targets[] = {
+	{"frame", FuzzFrame, SR_FORMAT_UNSTATED, 50},
+	{"avro_schema", FuzzSchema, SR_FORMAT_AVRO, 0},
+	{"avro_data", FuzzData, SR_FORMAT_AVRO, 90},
+	{"proto_text", FuzzSchema, SR_FORMAT_PROTOBUF, 0},
+	{"proto_descriptor", FuzzDescriptor, SR_FORMAT_PROTOBUF, 0},
+	{"proto_data", FuzzData, SR_FORMAT_PROTOBUF, 98},
+	{"json", FuzzSchema, SR_FORMAT_JSON, 0},
+	{"compatibility", FuzzCompatibility, SR_FORMAT_UNSTATED, 0},
+	{NULL},
+};
