@@ -45,3 +45,4 @@ $(DATA_built): $(SQL_PIECES)
 -include $(OBJS:.o=.d)
 include packaging/packages.mk
 include test/tasks.mk
+include test/fuzz/fuzz.mk

@@ -51,7 +51,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def prepare(server: Cluster, target: str, options: argparse.Namespace) -> None:
     """The server's user may be unable to reach the checkout, so everything is copied."""
-    server.run("initdb", "-D", server.data, "-E", "UTF8", "--no-locale", "--no-sync")
+    server.create()
     shutil.copy(BUILD / "fuzzers.so", server.data)
     (server.data / "dictionary").write_text(dictionary(target))
     for name in ("corpus", "faults", "seeds"):

@@ -1,25 +1,52 @@
-"""A pytest plugin that runs every test's server with the instrumented library."""
+"""A pytest plugin that gives every test's server the instrumented library.
 
-import os
+Any report fails the run, also one from a process whose death no test notices.
+"""
+
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+
+import pytest
 
 from support import cluster
 
 BUILD = cluster.ROOT / "build" / "fuzz"
 
 
-def sanitizer_environment(folder: Path) -> dict[str, str]:
+def sanitizer_environment(folder: Path, log: str = "stderr") -> dict[str, str]:
     """For a server that can read the folder."""
-    libraries = [
-        shutil.copy(path, folder)
-        for path in ((BUILD / "asan.so").resolve(), BUILD / "asan_start.so")
-    ]
+    libraries = [(BUILD / "asan.so").resolve(), BUILD / "asan_start.so"]
+    for library in libraries:
+        if not (folder / library.name).exists():
+            shutil.copy(library, folder)
     return {
-        "LD_PRELOAD": " ".join(map(str, libraries)),
+        "LD_PRELOAD": " ".join(str(folder / library.name) for library in libraries),
         # A backend leaves its memory to the system at exit, and measures its stack by address.
-        "ASAN_OPTIONS": "detect_leaks=0:detect_stack_use_after_return=0:allocator_may_return_null=1",
-        "UBSAN_OPTIONS": "print_stacktrace=1",
+        "ASAN_OPTIONS": f"log_path={log}:detect_leaks=0:detect_stack_use_after_return=0",
+        "UBSAN_OPTIONS": f"log_path={log}:print_stacktrace=1",
     }
+
+
+@pytest.fixture(scope="session", autouse=True)
+def instrumented_servers() -> Iterator[None]:
+    plain_installation, plain_start = cluster.stage_installation, cluster.Cluster.start
+
+    def stage_installation(stage: Path, source: Path = cluster.ROOT) -> Path:
+        bindir = plain_installation(stage, source)
+        (library,) = stage.rglob("schema_registry.so")
+        shutil.copy(BUILD / library.name, library)
+        return bindir
+
+    def start(server: cluster.Cluster) -> None:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(server, "environment", server.environment | environment)
+            plain_start(server)
+
+    with cluster.server_folder() as folder, pytest.MonkeyPatch.context() as patch:
+        environment = sanitizer_environment(folder, str(folder / "report"))
+        patch.setattr(cluster, "stage_installation", stage_installation)
+        patch.setattr(cluster.Cluster, "start", start)
+        yield
+        if reports := [path.read_text() for path in folder.glob("report.*")]:
+            pytest.fail("\n".join(reports), pytrace=False)
