@@ -203,6 +203,39 @@ def test_compressed_items(db, name):
         one(db, SIZE, glue_prefix(db, schema, kind) + body)
 
 
+SMALL_ITEMS = {
+    "mended text": ("string", b"\2\xff", "jsonb"),
+    "embedded JSON": (
+        {"type": "string", "connect.name": "io.debezium.data.Json"},
+        b"\0021",
+        "jsonb",
+    ),
+    "printed JSON": ("int", b"\0", "json[]"),
+    "wide composites": (record("Item", c0="null"), b"", "wide[]"),
+}
+
+
+@pytest.mark.parametrize("name", SMALL_ITEMS)
+def test_small_items_leave_no_buffers_behind(db, name):
+    items, item, column = SMALL_ITEMS[name]
+    count = 1_100_000
+    payload = frame(register(db, record(v=array(items))), long(count) + item * count + b"\0")
+    db.execute("SET schema_registry.invalid_text = 'replace'")
+    db.execute(f"CREATE TYPE wide AS ({', '.join(f'c{n} int' for n in range(120))})")
+    length = "jsonb_array_length" if column == "jsonb" else "cardinality"
+    query = f"SELECT {length}(v) FROM sr_decode_record(%b) AS (v {column})"
+    assert one(db, query, payload) == count
+
+
+def test_the_columns_of_a_row_share_one_limit(db):
+    symbol = {"type": "enum", "name": "E", "symbols": [WORD]}
+    schema_id = register(db, record(a=array(symbol), b=array("E")))
+    payload = frame(schema_id, (long(1000) + bytes(1001)) * 2)
+    assert one(db, "SELECT a[1000] FROM sr_decode_record(%s) AS (a text[])", payload) == WORD
+    with fails("54000", "max_decoded_size"):
+        one(db, "SELECT a[1], b[1] FROM sr_decode_record(%s) AS (a text[], b text[])", payload)
+
+
 def test_defaults_that_a_reader_adds_to_each_item(db):
     added = {"name": "added", "type": array("null"), "default": [None] * 10_000}
     reader = array(record("Item") | {"fields": [added]})
@@ -257,7 +290,7 @@ def test_validation(db):
     query = "SELECT count(*) FROM sr_json_violations('{\"items\": false}', %s)"
     for count in (10_000, 10_001):
         assert one(db, query, json.dumps([0] * count)) == 10_000
-    query = "SELECT sr_json_is_valid('{\"items\": {\"$ref\": \"#\"}}', %s)"
+    query = 'SELECT sr_json_is_valid(\'{"items": {"$ref": "#"}}\', %s)'
     assert one(db, query, "[" * MAX_DEPTH + "]" * MAX_DEPTH)
     with fails("54000"):
         one(db, query, "[" * (MAX_DEPTH + 1) + "]" * (MAX_DEPTH + 1))

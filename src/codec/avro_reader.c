@@ -280,13 +280,13 @@ static inline void *
 Extend(SrBuilder *builder, void *items, Size item_size, int64 count,
 	   int64 added, int64 *capacity)
 {
-	void *larger;
-
 	if (count + added <= *capacity)
 		return items;
 	*capacity = Max(count + added, 2 * count);
-	larger = SrBuilderAlloc(builder, item_size * *capacity);
-	return count > 0 ? memcpy(larger, items, item_size * count) : larger;
+	if (count == 0)
+		return SrBuilderAlloc(builder, item_size * *capacity);
+	return SrBuilderGrow(builder, items, item_size * count,
+						 item_size * *capacity);
 }
 
 static pg_noinline const uint8 *

@@ -192,14 +192,14 @@ Capacity(int count)
 static pg_attribute_always_inline void *
 MakeRoom(SrBuilder *builder, void *items, Size item_size, int count, int more)
 {
-	void *larger;
-
 	if (!SrBuilderCount(builder, more))
 		return NULL;
 	if ((Size) count + more <= Capacity(count))
 		return items;
-	larger = SrBuilderAlloc(builder, item_size * Capacity(count + more));
-	return count > 0 ? memcpy(larger, items, item_size * count) : larger;
+	if (count == 0)
+		return SrBuilderAlloc(builder, item_size * Capacity(more));
+	return SrBuilderGrow(builder, items, item_size * count,
+						 item_size * Capacity(count + more));
 }
 
 /* Returns the first of the new items, or NULL. */

@@ -22,6 +22,15 @@ SrBuilderAllocSlow(SrBuilder *builder, Size size)
 	return block;
 }
 
+void *
+SrBuilderGrow(SrBuilder *builder, void *old, Size used, Size size)
+{
+	/* What fits in no block is a chunk of its own, and need not stay behind. */
+	if (used > SR_BUILDER_BLOCK_SIZE)
+		return repalloc_huge(old, size);
+	return memcpy(SrBuilderAlloc(builder, size), old, used);
+}
+
 bool
 SrBuilderTooManyItems(SrBuilder *builder)
 {

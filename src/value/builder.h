@@ -21,6 +21,8 @@ typedef struct SrBuilder
 	char *free;
 	char *end;
 	int64 items_left;
+	int64 mended_size; /* of all text that needed U+FFFD */
+	int64 datums_size; /* of the column values made so far */
 	int depth;
 	bool replace_invalid_text;
 	const SrLimits *limits;
@@ -31,6 +33,10 @@ typedef struct SrBuilder
 } SrBuilder;
 
 extern void *SrBuilderAllocSlow(SrBuilder *builder, Size size);
+
+/* Move the used part of an allocation to a larger one. */
+extern void *SrBuilderGrow(SrBuilder *builder, void *old, Size used, Size size);
+
 extern bool SrBuilderTooManyItems(SrBuilder *builder) pg_attribute_cold;
 extern bool SrBuilderCheckDepth(SrBuilder *builder);
 extern bool SrBuilderTooLarge(SrBuilder *builder) pg_attribute_cold;
@@ -42,6 +48,8 @@ SrBuilderInit(SrBuilder *builder, const SrLimits *limits, const void *origin,
 	builder->free = (char *) builder->first_block;
 	builder->end = builder->free + sizeof(builder->first_block);
 	builder->items_left = limits->max_items;
+	builder->mended_size = 0;
+	builder->datums_size = 0;
 	builder->depth = 0;
 	builder->replace_invalid_text = false;
 	builder->limits = limits;
@@ -89,6 +97,14 @@ SrBuilderCount(SrBuilder *builder, uint64 items)
 		return SrBuilderTooManyItems(builder);
 	builder->items_left -= (int64) items;
 	return true;
+}
+
+/* Whether so many bytes are within max_decoded_size */
+static inline bool
+SrBuilderCheckSize(SrBuilder *builder, int64 size)
+{
+	return likely(size <= (int64) builder->limits->max_decoded_size * 1024) ||
+		   SrBuilderTooLarge(builder);
 }
 
 /* Go into a container, within max_depth and the stack.  Allows a cancel. */

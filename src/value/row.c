@@ -470,8 +470,8 @@ SrCompositePlanForm(SrRowPlan *plan, SrBuilder *builder, const SrValue *value,
 					Datum *datum)
 {
 	int natts = plan->desc->natts;
-	SrRow row = {SrBuilderAlloc(builder, natts * sizeof(Datum)),
-				 SrBuilderAlloc(builder, natts * sizeof(bool))};
+	Datum *values = palloc(natts * (sizeof(Datum) + sizeof(bool)));
+	SrRow row = {values, (bool *) (values + natts)};
 
 	check_stack_depth();
 	if (SrRowTypeChanged(&plan->stamp))
@@ -483,5 +483,6 @@ SrCompositePlanForm(SrRowPlan *plan, SrBuilder *builder, const SrValue *value,
 		return false;
 	*datum =
 		HeapTupleGetDatum(heap_form_tuple(plan->desc, row.values, row.nulls));
+	pfree(values);
 	return true;
 }

@@ -65,9 +65,9 @@ SrMakeTextSlow(SrBuilder *builder, SrValue *value, const char *data, int length)
 	for (;;)
 	{
 		CHECK_FOR_INTERRUPTS();
-		if (((int64) mended.len + valid) / 1024 >
-			builder->limits->max_decoded_size)
-			return SrBuilderTooLarge(builder);
+		if (!SrBuilderCheckSize(builder,
+								builder->mended_size + mended.len + valid))
+			return false;
 		appendBinaryStringInfo(&mended, data, valid);
 		data += valid;
 		if (data == end)
@@ -76,6 +76,13 @@ SrMakeTextSlow(SrBuilder *builder, SrValue *value, const char *data, int length)
 		data += BrokenLength(data, (int) (end - data));
 		valid = pg_encoding_verifymbstr(PG_UTF8, data, (int) (end - data));
 	}
-	SrMakeString(value, SR_VALUE_TEXT, mended.data, mended.len);
+
+	/* A payload may have millions of these, and no buffer is under 1 kB. */
+	builder->mended_size += mended.len;
+	SrMakeString(
+		value, SR_VALUE_TEXT,
+		memcpy(SrBuilderAlloc(builder, mended.len), mended.data, mended.len),
+		mended.len);
+	pfree(mended.data);
 	return true;
 }

@@ -22,6 +22,9 @@
 #include "value/to_datum.h"
 #include "value/to_jsonb.h"
 
+/* A jsonb of this size prints as 50 MB at most. */
+#define MAX_UNMEASURED_SIZE 4096
+
 void
 SrTargetInit(SrTarget *target, Oid typid, int32 typmod)
 {
@@ -126,13 +129,64 @@ CallType(SrTarget *target, SrError *error, char *text, Datum *datum,
 	return succeeded;
 }
 
+/* Leaves out punctuation, but not what makes text far longer than jsonb. */
+static int64
+PrintedSize(const JsonbValue *scalar)
+{
+	int64 size = 0;
+
+	if (scalar->type == jbvNumeric)
+	{
+		char *digits = DatumGetCString(DirectFunctionCall1(
+			numeric_out, NumericGetDatum(scalar->val.numeric)));
+
+		size = (int64) strlen(digits);
+		pfree(digits);
+	}
+	else if (scalar->type == jbvString)
+	{
+		for (int i = 0; i < scalar->val.string.len; i++)
+		{
+			uint8 byte = scalar->val.string.val[i];
+
+			/* Most control characters are printed as \u0001 is. */
+			size += byte < ' ' && !strchr("\b\f\n\r\t", byte) ? 6 : 1;
+		}
+	}
+	return size;
+}
+
+/* 1e131071 takes 12 bytes of jsonb, so large values are measured first. */
+static bool
+CheckPrintedSize(SrBuilder *builder, Jsonb *jsonb)
+{
+	JsonbIterator *iterator;
+	JsonbIteratorToken token;
+	JsonbValue part;
+	int64 size = 0;
+
+	if (VARSIZE(jsonb) <= MAX_UNMEASURED_SIZE)
+		return true;
+	iterator = JsonbIteratorInit(&jsonb->root);
+	while ((token = JsonbIteratorNext(&iterator, &part, false)) != WJB_DONE)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (token == WJB_KEY || token == WJB_VALUE || token == WJB_ELEM)
+			size += PrintedSize(&part);
+		if (!SrBuilderCheckSize(builder, size))
+			return false;
+	}
+	return true;
+}
+
 static char *
 ValueToJsonText(SrBuilder *builder, const SrValue *value)
 {
 	Jsonb *jsonb = SrValueToJsonb(builder, value);
 
-	return jsonb ? JsonbToCString(NULL, &jsonb->root, (int) VARSIZE(jsonb))
-				 : NULL;
+	if (jsonb == NULL || !CheckPrintedSize(builder, jsonb))
+		return NULL;
+	return JsonbToCString(NULL, &jsonb->root, (int) VARSIZE(jsonb));
 }
 
 /* The text that ->> gives for the value's jsonb, or NULL past a limit */
@@ -170,12 +224,8 @@ ValueToText(SrBuilder *builder, const SrValue *value)
 			break;
 	}
 
-	if (SrSpellingBound(value) / 1024 >
-		(Size) builder->limits->max_decoded_size)
-	{
-		SrBuilderTooLarge(builder);
+	if (!SrBuilderCheckSize(builder, (int64) SrSpellingBound(value)))
 		return NULL;
-	}
 	text = palloc(SrSpellingBound(value) + 1);
 	*SrSpell(value, text) = '\0';
 	return text;
@@ -191,11 +241,8 @@ ConvertThroughText(SrTarget *target, SrBuilder *builder, const SrValue *value,
 	if (text == NULL)
 		return false;
 	if (target->base_typid == TEXTOID)
-	{
 		*datum = CStringGetTextDatum(text);
-		return true;
-	}
-	if (!CallType(target, builder->error, text, datum, false))
+	else if (!CallType(target, builder->error, text, datum, false))
 		return false;
 
 	if (target->keeps_scale &&
@@ -207,6 +254,9 @@ ConvertThroughText(SrTarget *target, SrBuilder *builder, const SrValue *value,
 			psprintf(
 				"decimal %.64s, with more decimals than its schema declares,",
 				text));
+
+	/* An array may have millions of these. */
+	pfree(text);
 	return true;
 }
 
@@ -271,6 +321,33 @@ ConvertScalar(const SrTarget *target, const SrValue *value, Datum *datum)
 	}
 }
 
+/*
+ * Count a datum against max_decoded_size, in place of its parts.  Cells share
+ * the text of a symbol or a default, but each datum has its own copy.
+ */
+static inline bool
+CountDatum(const SrTarget *target, SrBuilder *builder, int64 size_before,
+		   Datum datum, bool isnull)
+{
+	if (isnull || target->typlen != -1)
+		return true;
+	builder->datums_size =
+		size_before + (int64) VARSIZE_ANY(DatumGetPointer(datum));
+	return SrBuilderCheckSize(builder, builder->datums_size);
+}
+
+static inline bool
+ConvertItem(SrTarget *element, SrBuilder *builder, const SrValue *item,
+			SrRow *next)
+{
+	int64 size_before = builder->datums_size;
+	Datum *datum = next->values++;
+	bool *isnull = next->nulls++;
+
+	return SrValueToDatum(element, builder, item, datum, isnull) &&
+		   CountDatum(element, builder, size_before, *datum, *isnull);
+}
+
 /* Convert the items at one level of an array, and append them to the row. */
 static bool
 CollectItems(SrTarget *target, SrBuilder *builder, const SrValue *value,
@@ -290,8 +367,7 @@ CollectItems(SrTarget *target, SrBuilder *builder, const SrValue *value,
 		CHECK_FOR_INTERRUPTS();
 		if (!(ndims > 1 ? CollectItems(target, builder, item, dims + 1,
 									   ndims - 1, next)
-						: SrValueToDatum(target->element, builder, item,
-										 next->values++, next->nulls++)))
+						: ConvertItem(target->element, builder, item, next)))
 			return SrErrorInItem(builder->error, i);
 	}
 	return true;
@@ -372,9 +448,12 @@ bool
 SrValueToDatumSlow(SrTarget *target, SrBuilder *builder, const SrValue *value,
 				   Datum *datum, bool *isnull)
 {
+	int64 size_before = builder->datums_size;
+
 	*datum = (Datum) 0;
 	*isnull = SrValueIsNull(value);
 	if ((*isnull || Convert(target, builder, value, datum)) &&
+		CountDatum(target, builder, size_before, *datum, *isnull) &&
 		(target->typid == target->base_typid ||
 		 CallType(target, builder->error, NULL, datum, *isnull)))
 		return true;
