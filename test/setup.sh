@@ -1,6 +1,6 @@
 #!/bin/bash
 # Install the Debian packages that are missing for the given purposes.
-# Usage: setup.sh [test] [lint] [java] [packages]      What the build needs is always included.
+# Usage: setup.sh [test] [lint] [fuzz] [java] [packages]      What the build needs is always included.
 set -euo pipefail
 umask 022
 
@@ -15,6 +15,7 @@ for purpose in "$@"; do
 		test) packages+=(python3-venv libavro-dev liblzma-dev libsnappy-dev) ;;
 		lint) packages+=(python3-venv clang-format clang-tidy) ;;
 		packages) packages+=(dpkg-dev git) ;;
+		fuzz) packages+=(python3-venv clang libclang-rt-dev llvm) ;;
 		java) hash javac mvn 2>/dev/null || packages+=(default-jdk-headless maven) ;;
 		*) echo "setup.sh: unknown purpose \"$purpose\"" >&2 && exit 2 ;;
 	esac

@@ -11,7 +11,6 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-
 import psycopg
 
 from support.cluster import SERVER_USER
@@ -48,7 +47,7 @@ SCHEMAS = {
 
 def footprint(db):
     """A backend's private memory in kB, which counts what libraries hold, and its sockets."""
-    script = 'grep RssAnon /proc/$0/status; ls -l /proc/$0/fd'
+    script = "grep RssAnon /proc/$0/status; ls -l /proc/$0/fd"
     report = subprocess.check_output(
         ["sh", "-c", script, str(db.info.backend_pid)], user=SERVER_USER, text=True
     )

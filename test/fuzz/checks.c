@@ -91,8 +91,7 @@ Print(Form_pg_attribute column, Datum datum)
 
 /* A column must hold what a cast makes of the field's jsonb. */
 static void
-CompareColumn(Form_pg_attribute column, const char *printed,
-			  JsonbValue *member)
+CompareColumn(Form_pg_attribute column, const char *printed, JsonbValue *member)
 {
 	char *text;
 	Oid function;

@@ -91,7 +91,11 @@ def proto_descriptors() -> Iterator[Parts]:
 def proto_data() -> Iterator[Parts]:
     yield from decode_cases("protobuf")
     rng = random.Random(1)
-    for name, message in (("edition", "Modern"), ("everything", "Everything"), ("legacy", "Legacy")):
+    for name, message in (
+        ("edition", "Modern"),
+        ("everything", "Everything"),
+        ("legacy", "Legacy"),
+    ):
         text = (SAMPLES / f"{name}.proto").read_text()
         package = compile_text(text)["main.proto"].package
         make = message_class(text, f"{package}.{message}".lstrip("."))
@@ -113,7 +117,10 @@ def json_schemas() -> Iterator[Parts]:
         yield json.dumps(random_schema(rng, False)), json.dumps(random_value(rng))
     formats = ("date", "time", "date-time", "duration")
     columns = [
-        *(({"type": "string", "format": f}, t) for f, t in zip(formats, TEMPORAL_TEXTS, strict=True)),
+        *(
+            ({"type": "string", "format": f}, t)
+            for f, t in zip(formats, TEMPORAL_TEXTS, strict=True)
+        ),
         *(({"type": "integer", "title": name}, 19782) for name in CONNECT_TYPES),
         ({"type": "array", "items": {"type": ["number", "null"]}}, [1.5e30, None]),
         ({"$ref": "other#/definitions/a"}, "\u00e9\n"),

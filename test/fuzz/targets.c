@@ -260,8 +260,8 @@ FuzzCompatibility(SrFormat format, const SrFuzzInput *input)
 		return;
 	format = (uint8) rest.data[0] % SR_FORMAT_UNSTATED;
 	new = Parse(format, MakeText(input->parts[0]), NULL, SR_LENIENT);
-	old = new ? Parse(format, MakeText(input->parts[1]), NULL, SR_LENIENT)
-			  : NULL;
+	old =
+		new ? Parse(format, MakeText(input->parts[1]), NULL, SR_LENIENT) : NULL;
 	if (old != NULL)
 		ComparePair(format, new, old,
 					(SrFuzzPart){rest.data + 1, rest.length - 1});
