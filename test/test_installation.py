@@ -117,12 +117,17 @@ def test_upgrade(bindir):
             populate(old.dsn(), AWKWARD)
             old.stop()
 
-        new.run(
-            "pg_upgrade",
-            *("--old-bindir", old.bindir, "--old-datadir", old.data),
-            *("--new-bindir", new.bindir, "--new-datadir", new.data),
-            "--no-sync",
-        )
+        try:
+            new.run(
+                "pg_upgrade",
+                *("--old-bindir", old.bindir, "--old-datadir", old.data),
+                *("--new-bindir", new.bindir, "--new-datadir", new.data),
+                "--no-sync",
+            )
+        except RuntimeError as error:
+            for log in new.data.glob("pg_upgrade_output.d/*/log/pg_upgrade_dump_*.log"):
+                error.add_note(log.read_text()[-2000:])
+            raise
         with new.running():
             check_and_continue(new.dsn(), AWKWARD)
 
