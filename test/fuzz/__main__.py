@@ -62,9 +62,9 @@ def prepare(server: Cluster, target: str, options: argparse.Namespace) -> None:
         (server.data / "seeds" / f"{number:04}").write_bytes(seed)
     if not options.fresh:
         for path in (BUILD / target).glob("corpus/*"):
-            shutil.copy(path, server.data / "seeds")
+            shutil.copyfile(path, server.data / "seeds" / path.name)
     if options.replay:
-        shutil.copy(options.replay, server.data / "replay")
+        shutil.copyfile(options.replay, server.data / "replay")
 
 
 def run_libfuzzer(server: Cluster, arguments: list[str], log: Path) -> str:
