@@ -62,7 +62,7 @@ MeetWriter(const SrWriter *writer, void *arg)
 	{
 		/* The row will be decoded again. */
 		for (int i = 0; i < load->spec.desc->natts; i++)
-			load->sources[i].mode = SR_COLUMN_NONE;
+			load->sources[i] = (SrColumnSource){.mode = SR_COLUMN_NONE};
 	}
 }
 
