@@ -1,7 +1,8 @@
 /*
  * hash.h
- *		Hash tables in the current memory context.  An entry starts with its
- *key.
+ *		Hash tables in the current memory context.
+ *
+ * An entry starts with its key.
  */
 #ifndef SR_HASH_H
 #define SR_HASH_H

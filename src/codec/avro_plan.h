@@ -19,6 +19,8 @@ typedef enum SrAvroOp
 	SR_AVRO_BYTES,
 	SR_AVRO_FIXED,
 	SR_AVRO_ENUM,
+
+	/* The rest hold other values. */
 	SR_AVRO_RECORD,
 	SR_AVRO_ARRAY,
 	SR_AVRO_MAP,

@@ -58,6 +58,14 @@ MakeInteger(const SrAvroStep *step, SrBuilder *builder, int64 number,
 	return true;
 }
 
+static inline void
+MakeSymbol(const SrAvroStep *step, int position, SrValue *value)
+{
+	const SrSymbol *symbol = &step->type->symbols[position];
+
+	SrMakeString(value, SR_VALUE_TEXT, symbol->name, symbol->name_length);
+}
+
 /* Each call site passes a constant for "keep". */
 static pg_attribute_always_inline const uint8 *
 ReadValue(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
@@ -143,9 +151,7 @@ ReadValue(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 			at = SrAvroReadChoice(builder, at, end, step->type->nsymbols,
 								  "enum symbol", &number);
 			if (keep && at != NULL)
-				SrMakeString(value, SR_VALUE_TEXT,
-							 step->type->symbols[number].name,
-							 step->type->symbols[number].name_length);
+				MakeSymbol(step, (int) number, value);
 			return at;
 		default:
 			return ReadNested(step, builder, at, end, value);
@@ -197,6 +203,15 @@ ReadUsual(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 								   (int) (word & 0xFF) / 2)))
 				return NULL;
 			break;
+		case SR_AVRO_ENUM:
+			next = data + (1 & present);
+			word &= 0xFF;
+			if (unlikely((unusual | (word & 0x81)) != 0 || next > end ||
+						 (int) word / 2 >= step->type->nsymbols))
+				return NULL;
+			if (keep)
+				MakeSymbol(step, (int) word / 2, value);
+			break;
 		case SR_AVRO_DOUBLE:
 			next = data + (sizeof(float8) & present);
 			if (unlikely(unusual != 0 || next > end))
@@ -229,6 +244,11 @@ ReadStep(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 {
 	const uint8 *next = NULL;
 
+	if (step->op >= SR_AVRO_RECORD && step->null_branch < 0)
+	{
+		value->offset = at - builder->origin;
+		return ReadNested(step, builder, at, end, value);
+	}
 	if (likely(padded))
 		next = step->wanted ? ReadUsual(step, builder, at, end, value, true)
 							: ReadUsual(step, builder, at, end, value, false);
@@ -331,19 +351,23 @@ ReadEntry(const SrAvroStep *step, SrBuilder *builder, const uint8 *at,
 {
 	int64 length;
 	const uint8 *data = SrAvroReadLength(builder, at, end, &length);
+	bool padded = end == builder->padded_end;
 	SrValue key;
 
 	if (data == NULL)
 		return NULL;
 	SrMakeString(&key, SR_VALUE_TEXT, (const char *) data, (int) length);
 	if (step->wanted &&
-		!SrMakeText(builder, &key, key.string.data, key.string.length))
+		!(padded
+			  ? SrMakePaddedText(builder, &key, key.string.data,
+								 key.string.length)
+			  : SrMakeText(builder, &key, key.string.data, key.string.length)))
 		return SrAvroFailedAt(builder, at);
 	entry->key = key.string.data;
 	entry->key_length = key.string.length;
 
 	at = ReadStep(step->children, builder, data + length, end, &entry->value,
-				  end == builder->padded_end);
+				  padded);
 	if (at == NULL)
 		SrErrorInField(builder->error, entry->key, entry->key_length);
 	return at;
