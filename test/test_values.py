@@ -249,6 +249,33 @@ def test_invalid_text_is_refused_or_replaced_as_python_does(db):
     assert mismatches(db, payloads, mended, "sr_decode(p)->>'v' = t") == []
 
 
+def test_rows_are_laid_out_as_postgres_lays_them_out(db):
+    rng = random.Random(8)
+    columns = ["bool", "int2", "int4", "int8", "real", "text", "numeric", "name", "interval"]
+    for number, count in enumerate((1, 7, 8, 9, 40, 300)):
+        types = rng.choices(columns, k=count)
+        fields = [{"name": f"f{n}", "type": ["null", "string"]} for n in range(count)]
+        schema = {"type": "record", "name": "R", "fields": fields}
+        schema_id = one(db, "SELECT sr_register(%s, %s)", f"s{number}", json.dumps(schema))
+        definition = ", ".join(f"f{n} {column}" for n, column in enumerate(types))
+        db.execute(f"CREATE TYPE t{number} AS ({definition})")
+
+        def draw(column, null_share):
+            texts = {"text": "x" * rng.choice((0, 9, 126, 127)), "bool": "t"}
+            return None if rng.random() < null_share else texts.get(column, "-12")
+
+        values = [
+            {f"f{n}": draw(column, null_share) for n, column in enumerate(types)}
+            for null_share in (0, 1, *[0.3] * 20)
+        ]
+        payloads = [frame(schema_id, encode(schema, value)) for value in values]
+        ours = f"sr_decode_as(NULL::t{number}, p)"
+        theirs = f"jsonb_populate_record(NULL::t{number}, t::jsonb)"
+        # Inside another row, a row is compared as bytes.
+        same = f"ROW({ours})::record *= ROW({theirs})::record"
+        assert mismatches(db, payloads, [json.dumps(value) for value in values], same) == []
+
+
 SAMPLES = [
     ("boolean", b"\1"),
     ("long", long(7)),

@@ -15,16 +15,22 @@
 #include "decode/call.h"
 #include "decode/row_call.h"
 #include "decode/row_memo.h"
+#include "value/tuple.h"
+
+/* How often a call that seems to be alone looks whether it still is */
+#define NOTE_INTERVAL 16
 
 typedef struct CallSite
 {
 	SrDecoder *decoder;
 	TupleDesc desc;
 	SrRowTypeStamp stamp;
+	SrTupleLayout *layout;
 	SrRow row;
 	SrRow base;
 	bool repeated; /* see row_memo.h */
-	Oid domain;	   /* if the result is a domain over the row type */
+	uint32 lone_calls;
+	Oid domain; /* if the result is a domain over the row type */
 	void *domain_state;
 	MemoryContext context;
 	MemoryContextCallback on_delete;
@@ -126,6 +132,7 @@ CreateSite(FunctionCallInfo fcinfo, const SrRowFunction *function)
 	site->desc =
 		sink ? sink->desc : ResultDesc(fcinfo, function, &site->domain);
 	SrRowTypeStampInit(&site->stamp, site->desc);
+	site->layout = SrTupleLayoutCreate(site->desc);
 	site->row = sink ? sink->row : AllocateRow(site->desc->natts);
 	site->base = AllocateRow(site->desc->natts);
 
@@ -222,12 +229,12 @@ SrRowCall(FunctionCallInfo fcinfo, const SrRowFunction *function)
 		DecodeInto(fcinfo, function, site, base, &site->row);
 		if (sink != NULL)
 			return (Datum) 0;
-		result = HeapTupleGetDatum(
-			heap_form_tuple(site->desc, site->row.values, site->row.nulls));
+		result = SrFormComposite(site->layout, &site->row);
 	}
 
 	CheckDomain(site, result, false);
-	if (uses_memo)
+	if (uses_memo &&
+		(site->repeated || site->lone_calls++ % NOTE_INTERVAL == 0))
 		SrRowMemoNote(fcinfo, result, &site->repeated);
 	return result;
 }

@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "funcapi.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 
@@ -17,6 +15,7 @@
 #include "value/path.h"
 #include "value/row.h"
 #include "value/to_datum.h"
+#include "value/tuple.h"
 
 typedef struct BoundColumn
 {
@@ -43,7 +42,8 @@ struct SrRowPlan
 	bool nested;  /* for a composite inside a row */
 	bool by_name; /* whether any column is */
 	TupleDesc desc;
-	SrRowTypeStamp stamp; /* if nested */
+	SrRowTypeStamp stamp;  /* if nested */
+	SrTupleLayout *layout; /* likewise */
 	SrColumnSource *sources;
 	SrTarget **targets; /* NULL for dropped and unread columns */
 	const SrWant *want;
@@ -462,6 +462,7 @@ SrCompositePlanCreate(TupleDesc desc)
 
 	plan->nested = true;
 	SrRowTypeStampInit(&plan->stamp, desc);
+	plan->layout = SrTupleLayoutCreate(desc);
 	return plan;
 }
 
@@ -481,8 +482,7 @@ SrCompositePlanForm(SrRowPlan *plan, SrBuilder *builder, const SrValue *value,
 	memset(row.nulls, true, natts * sizeof(bool));
 	if (!SrRowPlanFill(plan, builder, value, NULL, &row))
 		return false;
-	*datum =
-		HeapTupleGetDatum(heap_form_tuple(plan->desc, row.values, row.nulls));
+	*datum = SrFormComposite(plan->layout, &row);
 	pfree(values);
 	return true;
 }
