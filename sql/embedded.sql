@@ -18,7 +18,7 @@ SELECT sr_grant('shop', 'public', 'admin');
 SELECT * FROM sr_registry_grants WHERE registry = 'shop' ORDER BY role;
 
 -- Subjects and versions
-SELECT sr_create_subject('notes', 'JSON', 'Full_Transitive', 'Glue', 'Free text', 'shop');
+SELECT sr_create_subject('notes', 'JSON', 'Full_Transitive', 'Glue', 'Free text', false, 'shop');
 SELECT sr_create_subject('notes', registry => 'shop');
 SELECT sr_register('notes', :'v1', registry => 'shop');
 SELECT sr_register('orders', :'v1', registry => 'shop') AS id1 \gset

@@ -115,15 +115,19 @@ def test_content_models(db):
     patterned = {"patternProperties": {"b.$": NUMBER}} | CLOSED
     unevaluated = DRAFT_2019 | {"unevaluatedProperties": NUMBER}
     required = {"required": ["a"]}
-    added_to_open = "PROPERTY_ADDED_TO_OPEN_CONTENT_MODEL"
+    added_to_open = "{}_ADDED_TO_OPEN_CONTENT_MODEL".format
     required_added = "REQUIRED_PROPERTY_ADDED_TO_UNOPEN_CONTENT_MODEL"
     removed_from_closed = "PROPERTY_REMOVED_FROM_CLOSED_CONTENT_MODEL"
     not_covered = "PROPERTY_{}_NOT_COVERED_BY_PARTIALLY_OPEN_CONTENT_MODEL".format
     check_loosenings(
         db,
         [
-            (obj(a=STRING), obj(), added_to_open),
-            (obj(required, a=STRING | {"default": ""}), obj(), added_to_open),
+            (obj(a=STRING), obj(), added_to_open("OPTIONAL_PROPERTY")),
+            (
+                obj(required, a=STRING | {"default": ""}),
+                obj(),
+                added_to_open("REQUIRED_PROPERTY_WITH_DEFAULT"),
+            ),
             (obj(required, a={}), obj()),
             (obj(CLOSED), obj(CLOSED, a=STRING), removed_from_closed),
             (obj(CLOSED), obj(CLOSED, a=False)),
@@ -156,7 +160,7 @@ def test_content_models(db):
             (obj(), obj(CLOSED)),
             (obj(), obj(numbers)),
             (obj(), obj(a=STRING)),
-            (obj(), obj(required, a=STRING), added_to_open),
+            (obj(), obj(required, a=STRING), added_to_open("REQUIRED_PROPERTY")),
             (obj(CLOSED, a=STRING), obj(CLOSED)),
             (obj(a=NUMBER), obj(a=INTEGER), "TYPE_NARROWED"),
             (

@@ -69,10 +69,12 @@ def test_proto2(db):
     both = [
         ("", required, "M.f REQUIRED_FIELD_ADDED"),
         ("optional int32 f = 1;", required, "M.f FIELD_NUMERIC_LABEL_CHANGED"),
+    ]
+    uncompared = [
         ("optional int32 f = 1 [default = 1];", "optional int32 f = 1; extensions 5 to 9;"),
         ("required group G = 1 { optional int32 x = 1; }", ""),
     ]
-    check(db, [*both, (required, "", "M.f REQUIRED_FIELD_REMOVED")], "proto2")
+    check(db, [*both, *uncompared, (required, "", "M.f REQUIRED_FIELD_REMOVED")], "proto2")
     check(db, [*both, (required, "")], "proto2", "glue")
     assert issues(db, message("optional int32 f = 1;", "proto2"), message("int32 f = 1;")) == []
 

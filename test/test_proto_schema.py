@@ -201,7 +201,7 @@ def test_limits(db):
         "package " + "a." * 600 + "a;",
         nested_descriptor(101),
         nested_descriptor(20_000),
-        " " * (4 * 1024 * 1024 + 1),
+        ";" + " " * (4 * 1024 * 1024),
     ]:
         with fails("54000"):
             one(db, query, text)

@@ -15,9 +15,9 @@ const SrKeyword sr_rules_keywords[] = {
 	{NULL, 0, false},
 };
 
-static List *
-AppendIssue(List *issues, const char *path, const char *kind,
-			const char *message)
+List *
+SrAppendIssue(List *issues, const char *path, const char *kind,
+			  const char *message)
 {
 	SrIssue *issue = palloc(sizeof(SrIssue));
 
@@ -47,7 +47,8 @@ AppendDirection(List *issues, const SrSchema *reader, const SrSchema *writer,
 	{
 		const SrIssue *issue = lfirst(cell);
 
-		issues = AppendIssue(issues, issue->path, issue->kind, issue->message);
+		issues =
+			SrAppendIssue(issues, issue->path, issue->kind, issue->message);
 	}
 	MemoryContextDelete(work);
 	return issues;
@@ -56,7 +57,7 @@ AppendDirection(List *issues, const SrSchema *reader, const SrSchema *writer,
 SrIssue *
 SrFormatChange(SrFormat new_format, SrFormat old_format)
 {
-	return linitial(AppendIssue(
+	return linitial(SrAppendIssue(
 		NIL, "$", "FORMAT_CHANGED",
 		psprintf("the format was %s and is now %s; use another subject",
 				 SrKeywordName(sr_format_keywords, old_format),
@@ -74,9 +75,9 @@ SrCompatibilityIssues(const SrSchema *new_schema, const SrSchema *old_schema,
 	if (mode == SR_MODE_NONE)
 		return NIL;
 	if (mode == SR_MODE_DISABLED)
-		return AppendIssue(NIL, "$", "VERSIONING_DISABLED",
-						   "mode DISABLED allows no further version; change "
-						   "the mode first");
+		return SrAppendIssue(NIL, "$", "VERSIONING_DISABLED",
+							 "mode DISABLED allows no further version; change "
+							 "the mode first");
 	if (new_format != old_format)
 		return list_make1(SrFormatChange(new_format, old_format));
 

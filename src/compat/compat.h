@@ -25,6 +25,10 @@ typedef struct SrIssue
 	const char *message; /* says how to mend it */
 } SrIssue;
 
+/* The new SrIssue has copies of the strings. */
+extern List *SrAppendIssue(List *issues, const char *path, const char *kind,
+						   const char *message);
+
 extern SrIssue *SrFormatChange(SrFormat new_format, SrFormat old_format);
 
 /*

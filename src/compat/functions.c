@@ -9,7 +9,7 @@
 
 #include "base/arguments.h"
 #include "base/catalog.h"
-#include "compat/compat.h"
+#include "compat/candidate.h"
 
 /* Both functions take these. */
 enum
@@ -113,7 +113,9 @@ FindIssues(FunctionCallInfo fcinfo)
 	const SrSchema *new_schema = ParseSchema(fcinfo, format, true);
 	const SrSchema *old_schema = ParseSchema(fcinfo, format, false);
 
-	return SrCompatibilityIssues(new_schema, old_schema, mode, rules);
+	return list_concat(
+		SrUnsupportedIssues(new_schema, rules),
+		SrCompatibilityIssues(new_schema, old_schema, mode, rules));
 }
 
 Datum

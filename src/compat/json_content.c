@@ -26,6 +26,8 @@ typedef struct Member
 	const SrMapEntry *property; /* NULL for a position */
 	int position;
 	const SrJsonNode *node;
+	bool required; /* these two are set for the reader's properties */
+	bool has_default;
 } Member;
 
 static bool
@@ -97,20 +99,45 @@ CompareMember(SrCheck *check, const Member *member, const SrJsonNode *reader,
 					 member->position);
 }
 
+/* How the kinds of an addition to an open model begin */
+static const char *
+OpenPrefix(const Member *member)
+{
+	if (member->property == NULL)
+		return "ITEM";
+	if (!member->required)
+		return "OPTIONAL_PROPERTY";
+	return member->has_default ? "REQUIRED_PROPERTY_WITH_DEFAULT"
+							   : "REQUIRED_PROPERTY";
+}
+
+static const char *
+Prefix(const Member *member)
+{
+	return member->property ? "PROPERTY" : "ITEM";
+}
+
+/* Whether a writer must supply it */
+static bool
+IsNeeded(const Member *member)
+{
+	return member->required && !member->has_default;
+}
+
 static void
-MemberBreak(SrCheck *check, const Member *member, const char *change,
-			bool in_reader, const char *problem, const char *advice)
+MemberBreak(SrCheck *check, const Member *member, const char *prefix,
+			const char *change, bool in_reader, const char *problem,
+			const char *advice)
 {
 	const SrMapEntry *property = member->property;
 
-	SrBreak(
-		check, property ? NameOf(property) : NULL,
-		psprintf("%s_%s_CONTENT_MODEL", property ? "PROPERTY" : "ITEM", change),
-		"%s is only in the %s schema, and the %s one %s; %s",
-		property ? psprintf("property \"%s\"", NameOf(property))
-				 : psprintf("item %d", member->position),
-		in_reader ? check->reader : check->writer,
-		in_reader ? check->writer : check->reader, problem, advice);
+	SrBreak(check, property ? NameOf(property) : NULL,
+			psprintf("%s_%s_CONTENT_MODEL", prefix, change),
+			"%s is only in the %s schema, and the %s one %s; %s",
+			property ? psprintf("property \"%s\"", NameOf(property))
+					 : psprintf("item %d", member->position),
+			in_reader ? check->reader : check->writer,
+			in_reader ? check->writer : check->reader, problem, advice);
 }
 
 static bool
@@ -129,7 +156,7 @@ CompareWithCovering(SrCheck *check, const Member *member, const Content *other,
 
 	if (!IsLenient(check, other->node) &&
 		!SrCheckPasses(check, SrJsonCompareNodes, reader, writer))
-		MemberBreak(check, member,
+		MemberBreak(check, member, Prefix(member),
 					in_reader ? "ADDED_NOT_COVERED_BY_PARTIALLY_OPEN"
 							  : "REMOVED_NOT_COVERED_BY_PARTIALLY_OPEN",
 					in_reader, "has a conflicting schema for undeclared ones",
@@ -139,19 +166,19 @@ CompareWithCovering(SrCheck *check, const Member *member, const Content *other,
 	CompareMember(check, member, reader, writer);
 }
 
-/* A member of the reader alone.  If needed, it is required, with no default. */
+/* A member of the reader alone */
 static void
-CompareAdded(SrCheck *check, const Member *member, const Content *writer,
-			 bool needed)
+CompareAdded(SrCheck *check, const Member *member, const Content *writer)
 {
 	const SrJsonNode *covering;
 
 	if (IsOpen(writer))
 	{
 		if (member->node->kind != SR_NODE_EMPTY &&
-			(needed || !IsLenient(check, writer->node)))
+			(IsNeeded(member) || !IsLenient(check, writer->node)))
 			MemberBreak(
-				check, member, "ADDED_TO_OPEN", true, "allows any value there",
+				check, member, OpenPrefix(member), "ADDED_TO_OPEN", true,
+				"allows any value there",
 				SrAdvice(check,
 						 "give it the schema {}, or start from a version "
 						 "that allows no additional ones",
@@ -162,7 +189,7 @@ CompareAdded(SrCheck *check, const Member *member, const Content *writer,
 	covering = CoveringNode(writer, member);
 	if (covering != NULL)
 		CompareWithCovering(check, member, writer, covering, true);
-	if (needed)
+	if (IsNeeded(member))
 		SrBreak(check, NameOf(member->property),
 				"REQUIRED_PROPERTY_ADDED_TO_UNOPEN_CONTENT_MODEL",
 				"required property \"%s\" is only in the %s schema; %s",
@@ -184,7 +211,7 @@ CompareRemoved(SrCheck *check, const Member *member, const Content *reader)
 		CompareWithCovering(check, member, reader, covering, false);
 	else if (member->node->kind != SR_NODE_FALSE &&
 			 !IsLenient(check, reader->node))
-		MemberBreak(check, member, "REMOVED_FROM_CLOSED", false,
+		MemberBreak(check, member, Prefix(member), "REMOVED_FROM_CLOSED", false,
 					"does not allow undeclared ones",
 					SrAdvice(check, "keep it, or allow additional ones",
 							 "leave it out"));
@@ -274,14 +301,15 @@ CompareReaderProperties(SrCheck *check, const SrJsonNode *reader,
 		const SrValue *written =
 			SrValueMember(writes, property->key, property->key_length);
 		Member member = PropertyMember(reader, property);
-		bool needed = IsListed(required, property) && !HasDefault(&member);
 
+		member.required = IsListed(required, property);
+		member.has_default = HasDefault(&member);
 		if (written == NULL)
 		{
-			CompareAdded(check, &member, writer, needed);
+			CompareAdded(check, &member, writer);
 			continue;
 		}
-		if (needed && !IsListed(promised, property))
+		if (IsNeeded(&member) && !IsListed(promised, property))
 			SrBreak(check, NameOf(property), "REQUIRED_ATTRIBUTE_ADDED",
 					"property \"%s\" is required only in the %s schema; %s",
 					NameOf(property), check->reader,
@@ -435,7 +463,7 @@ SrJsonCompareArrays(SrCheck *check, const SrJsonNode *reader,
 		if (read.node != NULL && written.node != NULL)
 			CompareMember(check, &read, read.node, written.node);
 		else if (read.node != NULL)
-			CompareAdded(check, &read, &writer_content, false);
+			CompareAdded(check, &read, &writer_content);
 		else if (written.node != NULL)
 			CompareRemoved(check, &written, &reader_content);
 		else

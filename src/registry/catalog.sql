@@ -33,6 +33,7 @@ CREATE TABLE sr_embedded_subject (
 	description text,
 	mode text NOT NULL DEFAULT 'BACKWARD',
 	rules text NOT NULL DEFAULT 'confluent',
+	validate_fields boolean NOT NULL DEFAULT false,
 	checkpoint integer NOT NULL DEFAULT 1,
 	next_version integer NOT NULL DEFAULT 1,
 	created_at timestamptz NOT NULL DEFAULT now(),

@@ -147,7 +147,8 @@ static bool
 GetConfig(const SrSubject *subject, SrSubjectConfig *config)
 {
 	SrRows rows = SrTablesRead(
-		"SELECT mode, checkpoint, rules FROM @extschema@.sr_embedded_subject"
+		"SELECT mode, checkpoint, rules, validate_fields"
+		" FROM @extschema@.sr_embedded_subject"
 		" WHERE registry = $1 AND name = $2 AND deleted_at IS NULL",
 		SR_ARGS(SR_SUBJECT_KEY(subject)));
 
@@ -158,6 +159,7 @@ GetConfig(const SrSubject *subject, SrSubjectConfig *config)
 	config->checkpoint = SrRowsInt(&rows, 0, 1);
 	config->rules =
 		SrKeywordParse(sr_rules_keywords, SrRowsText(&rows, 0, 2), "rules");
+	config->validate_fields = SrRowsBool(&rows, 0, 3);
 	return true;
 }
 

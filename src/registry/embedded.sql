@@ -19,7 +19,7 @@ WHERE registry NOT IN (SELECT name FROM sr_embedded_registry WHERE NOT public_wr
 COMMENT ON VIEW sr_registry_grants IS 'rights on embedded registries';
 
 CREATE VIEW sr_subjects AS
-SELECT s.registry, s.name AS subject, s.format, s.description, s.mode, s.rules,
+SELECT s.registry, s.name AS subject, s.format, s.description, s.mode, s.rules, s.validate_fields,
 	CASE WHEN v.latest IS NULL THEN 'PENDING' ELSE 'AVAILABLE' END AS status,
 	s.checkpoint, v.latest AS latest_version, v.versions, s.created_at, s.updated_at
 FROM sr_embedded_subject s,
@@ -84,19 +84,20 @@ REVOKE ALL ON FUNCTION sr_revoke(text, text) FROM PUBLIC;
 
 CREATE FUNCTION sr_create_subject(subject text, format text DEFAULT 'avro',
 	mode text DEFAULT 'backward', rules text DEFAULT 'confluent',
-	description text DEFAULT NULL, registry text DEFAULT NULL) RETURNS void
+	description text DEFAULT NULL, validate_fields boolean DEFAULT false,
+	registry text DEFAULT NULL) RETURNS void
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;
-COMMENT ON FUNCTION sr_create_subject(text, text, text, text, text, text) IS
+COMMENT ON FUNCTION sr_create_subject(text, text, text, text, text, boolean, text) IS
 	'create a subject ahead of its first version';
-REVOKE ALL ON FUNCTION sr_create_subject(text, text, text, text, text, text) FROM PUBLIC;
+REVOKE ALL ON FUNCTION sr_create_subject(text, text, text, text, text, boolean, text) FROM PUBLIC;
 
 CREATE FUNCTION sr_alter_subject(subject text, mode text DEFAULT NULL,
 	rules text DEFAULT NULL, description text DEFAULT NULL,
-	registry text DEFAULT NULL) RETURNS void
+	validate_fields boolean DEFAULT NULL, registry text DEFAULT NULL) RETURNS void
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;
-COMMENT ON FUNCTION sr_alter_subject(text, text, text, text, text) IS
-	'change a subject''s mode, rules or description';
-REVOKE ALL ON FUNCTION sr_alter_subject(text, text, text, text, text) FROM PUBLIC;
+COMMENT ON FUNCTION sr_alter_subject(text, text, text, text, boolean, text) IS
+	'change a subject''s mode, rules, description or check of reserved names';
+REVOKE ALL ON FUNCTION sr_alter_subject(text, text, text, text, boolean, text) FROM PUBLIC;
 
 CREATE FUNCTION sr_delete_subject(subject text, registry text DEFAULT NULL) RETURNS void
 	AS 'MODULE_PATHNAME' LANGUAGE C VOLATILE;

@@ -6,6 +6,7 @@
 
 #include "base/arguments.h"
 #include "registry/embedded.h"
+#include "registry/reserved.h"
 #include "registry/resolver.h"
 #include "registry/subject.h"
 
@@ -60,20 +61,27 @@ KeywordArg(const SrKeyword *choices, const char *word, const char *argument)
 			: SrKeywordName(choices, SrKeywordParse(choices, word, argument)));
 }
 
-/* NULL leaves a property as it is. */
+/* The properties are the arguments from first on.  NULL leaves one as it is. */
 static void
-AlterSubject(const SrSubject *subject, const char *mode, const char *rules,
-			 const char *description)
+AlterSubject(const SrSubject *subject, FunctionCallInfo fcinfo, int first)
 {
+	const char *mode = SrOptionalText(fcinfo, first);
+	const char *rules = SrOptionalText(fcinfo, first + 1);
+	const char *description = SrOptionalText(fcinfo, first + 2);
+	SrArg validate_fields = PG_ARGISNULL(first + 3)
+								? SrNullArg(BOOLOID)
+								: SrBoolArg(PG_GETARG_BOOL(first + 3));
+
 	SrCatalogWrite(
 		"UPDATE @extschema@.sr_embedded_subject"
 		" SET mode = coalesce($3, mode), rules = coalesce($4, rules),"
-		" description = nullif(coalesce($5, description), '')"
+		" description = nullif(coalesce($5, description), ''),"
+		" validate_fields = coalesce($6, validate_fields)"
 		" WHERE registry = $1 AND name = $2",
 		SR_ARGS(SR_SUBJECT_KEY(subject),
 				KeywordArg(sr_mode_keywords, mode, "mode"),
 				KeywordArg(sr_rules_keywords, rules, "rules"),
-				SrTextArg(description)));
+				SrTextArg(description), validate_fields));
 }
 
 PG_FUNCTION_INFO_V1(sr_create_subject);
@@ -89,8 +97,7 @@ sr_create_subject(PG_FUNCTION_ARGS)
 			ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
 			errmsg("subject \"%s\" already exists in embedded registry \"%s\"",
 				   subject.name, SrEmbeddedRegistryName(&subject)));
-	AlterSubject(&subject, SrOptionalText(fcinfo, 2), SrOptionalText(fcinfo, 3),
-				 SrOptionalText(fcinfo, 4));
+	AlterSubject(&subject, fcinfo, 2);
 	PG_RETURN_VOID();
 }
 
@@ -100,8 +107,7 @@ sr_alter_subject(PG_FUNCTION_ARGS)
 {
 	SrSubject subject = LockSubjectOfCall(fcinfo, SR_PRIVILEGE_WRITE);
 
-	AlterSubject(&subject, SrOptionalText(fcinfo, 1), SrOptionalText(fcinfo, 2),
-				 SrOptionalText(fcinfo, 3));
+	AlterSubject(&subject, fcinfo, 1);
 	PG_RETURN_VOID();
 }
 
@@ -224,6 +230,9 @@ ChangeMetadata(FunctionCallInfo fcinfo, const char *value)
 	int number = VersionOfCall(fcinfo);
 	const char *key = SrRequiredText(fcinfo, 2, "key");
 	SrSubject subject = LockSubjectOfCall(fcinfo, SR_PRIVILEGE_WRITE);
+	bool guarded = strcmp(key, SR_RESERVED_KEY) == 0 &&
+				   SrSubjectGetConfig(&subject).validate_fields;
+	List *reserved = guarded ? SrReservedNames(&subject, number) : NIL;
 	SrRows rows;
 
 	SrCheckName(key, "metadata key");
@@ -236,6 +245,8 @@ ChangeMetadata(FunctionCallInfo fcinfo, const char *value)
 				SrTextArg(value)));
 	if (rows.count == 0)
 		SrRaiseUnknownVersion(&subject, number);
+	if (guarded)
+		SrCheckReservedNames(&subject, number, reserved);
 	return SrRowsInt(&rows, 0, 0);
 }
 

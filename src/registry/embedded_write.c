@@ -18,6 +18,7 @@
 #include "registry/embedded.h"
 #include "registry/fingerprint.h"
 #include "registry/history.h"
+#include "registry/reserved.h"
 #include "registry/resolver.h"
 #include "registry/subject.h"
 
@@ -137,6 +138,7 @@ SrLockOrCreateSubject(const SrSubject *subject, SrFormat format)
 			   " (registry, name, format) VALUES ($1, $2, $3)"
 			   " ON CONFLICT (registry, name) DO UPDATE SET format = $3,"
 			   " description = DEFAULT, mode = DEFAULT, rules = DEFAULT,"
+			   " validate_fields = DEFAULT,"
 			   " checkpoint = s.next_version, created_at = EXCLUDED.created_at,"
 			   " updated_at = EXCLUDED.updated_at, deleted_at = NULL"
 			   " WHERE s.deleted_at IS NOT NULL",
@@ -201,15 +203,20 @@ CheckCompatibility(const SrSubject *subject, const SrDefinition *definition)
 	SrSubjectConfig config = SrSubjectGetConfig(subject);
 	List *issues =
 		SrHistoryIssues(subject, &config, SrParseCandidate(definition), true);
+	int version;
 
-	if (issues != NIL)
-		ereport(
-			ERROR, errcode(ERRCODE_CHECK_VIOLATION),
-			errmsg(
-				"schema is incompatible with version %d of subject \"%s\" under mode %s",
-				((SrVersionIssue *) linitial(issues))->version, subject->name,
-				config.mode_name),
-			errdetail_internal("%s", DescribeIssues(issues)));
+	if (issues == NIL)
+		return;
+	version = ((SrVersionIssue *) linitial(issues))->version;
+	ereport(
+		ERROR, errcode(ERRCODE_CHECK_VIOLATION),
+		version > 0
+			? errmsg(
+				  "schema is incompatible with version %d of subject \"%s\" under mode %s",
+				  version, subject->name, config.mode_name)
+			: errmsg("schema is not supported by the rules of subject \"%s\"",
+					 subject->name),
+		errdetail_internal("%s", DescribeIssues(issues)));
 }
 
 /* Those of transactions in progress too */
@@ -323,11 +330,17 @@ SrEmbeddedAddVersion(const SrSubject *subject, const SrDefinition *definition,
 		"  SET next_version = next_version + 1, updated_at = now()"
 		"  WHERE registry = $1 AND name = $2 RETURNING next_version - 1, format)"
 		" INSERT INTO @extschema@.sr_embedded_version"
-		" (registry, subject, id, definition, fingerprint, version, format)"
-		" SELECT $1, $2, $3, $4, $5, s.* FROM s RETURNING version, uuid",
+		" (registry, subject, id, definition, fingerprint, version, format,"
+		"  metadata) SELECT $1, $2, $3, $4, $5, s.*,"
+		" jsonb_strip_nulls(jsonb_build_object($6, ("
+		"  SELECT metadata -> $6 FROM @extschema@.sr_embedded_version"
+		"  WHERE registry = $1 AND subject = $2 AND deleted_at IS NULL"
+		"  ORDER BY version DESC LIMIT 1)))"
+		" FROM s RETURNING version, uuid",
 		SR_ARGS(SR_SUBJECT_KEY(subject), SrIntArg(version->id),
 				SrTextArg(definition->text),
-				SrDatumArg(BYTEAOID, SrFingerprint(definition))));
+				SrDatumArg(BYTEAOID, SrFingerprint(definition)),
+				SrTextArg(SR_RESERVED_KEY)));
 	version->number = SrRowsInt(&added, 0, 0);
 	version->uuid = *DatumGetUUIDP(SrRowsDatum(&added, 0, 1));
 	InsertReferences(subject, (int) version->id, definition->references,

@@ -10,8 +10,10 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "compat/candidate.h"
 #include "registry/embedded.h"
 #include "registry/history.h"
+#include "registry/reserved.h"
 
 typedef struct Check
 {
@@ -35,18 +37,42 @@ SrParseCandidate(const SrDefinition *definition)
 	return schema;
 }
 
-static void
-AddIssue(Check *check, int version, const SrIssue *issue)
+const SrSchema *
+SrParseVersion(const SrSubject *subject, const SrVersion *version)
+{
+	SrError error;
+	const SrSchema *schema =
+		SrSchemaParse(&version->definition, SR_LENIENT, &error);
+
+	if (schema == NULL)
+	{
+		error.schema = psprintf("version %d of subject \"%s\"", version->number,
+								subject->name);
+		SrRaise(&error);
+	}
+	return schema;
+}
+
+/* Returns whether to go on. */
+static bool
+AddIssues(Check *check, int version, List *issues)
 {
 	MemoryContext previous = MemoryContextSwitchTo(check->result_context);
-	SrVersionIssue *copy = palloc(sizeof(SrVersionIssue));
+	ListCell *cell;
 
-	copy->version = version;
-	copy->issue = (SrIssue){.path = pstrdup(issue->path),
-							.kind = pstrdup(issue->kind),
-							.message = pstrdup(issue->message)};
-	check->issues = lappend(check->issues, copy);
+	foreach(cell, issues)
+	{
+		const SrIssue *issue = lfirst(cell);
+		SrVersionIssue *copy = palloc(sizeof(SrVersionIssue));
+
+		copy->version = version;
+		copy->issue = (SrIssue){.path = pstrdup(issue->path),
+								.kind = pstrdup(issue->kind),
+								.message = pstrdup(issue->message)};
+		check->issues = lappend(check->issues, copy);
+	}
 	MemoryContextSwitchTo(previous);
+	return !check->stop_early || check->issues == NIL;
 }
 
 /* Returns whether to go on. */
@@ -54,26 +80,36 @@ static bool
 CheckVersion(Check *check, const SrVersion *version)
 {
 	MemoryContext previous = MemoryContextSwitchTo(check->pair_context);
-	SrError error;
-	const SrSchema *old =
-		SrSchemaParse(&version->definition, SR_LENIENT, &error);
-	List *issues;
-	ListCell *cell;
+	const SrSchema *old = SrParseVersion(check->subject, version);
+	bool go_on = AddIssues(check, version->number,
+						   SrCompatibilityIssues(check->candidate, old,
+												 check->config->mode,
+												 check->config->rules));
 
 	CHECK_FOR_INTERRUPTS();
-	if (old == NULL)
-	{
-		error.schema = psprintf("version %d of subject \"%s\"", version->number,
-								check->subject->name);
-		SrRaise(&error);
-	}
-	issues = SrCompatibilityIssues(check->candidate, old, check->config->mode,
-								   check->config->rules);
-	foreach(cell, issues)
-		AddIssue(check, version->number, lfirst(cell));
 	MemoryContextSwitchTo(previous);
 	MemoryContextReset(check->pair_context);
-	return !check->stop_early || check->issues == NIL;
+	return go_on;
+}
+
+/* These checks hold in every mode.  Returns whether to go on. */
+static bool
+CheckCandidate(Check *check)
+{
+	const SrSubject *subject = check->subject;
+	SrVersion latest;
+
+	if (!AddIssues(check, 0,
+				   SrUnsupportedIssues(check->candidate, check->config->rules)))
+		return false;
+	if (!check->config->validate_fields ||
+		!subject->registry->get_version(subject, SR_LATEST_VERSION, false,
+										&latest))
+		return true;
+	return AddIssues(
+		check, latest.number,
+		SrReservedFieldIssues(check->candidate,
+							  SrReservedNames(subject, latest.number)));
 }
 
 /* In batches, as a query for each version would cost more than its check. */
@@ -157,7 +193,8 @@ SrHistoryIssues(const SrSubject *subject, const SrSubjectConfig *config,
 							  ALLOCSET_DEFAULT_SIZES);
 
 	MemoryContextSwitchTo(scratch);
-	CheckHistory(&check);
+	if (CheckCandidate(&check))
+		CheckHistory(&check);
 	MemoryContextSwitchTo(check.result_context);
 	MemoryContextDelete(scratch);
 	MemoryContextDelete(check.pair_context);

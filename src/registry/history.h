@@ -9,16 +9,20 @@
 
 typedef struct SrVersionIssue
 {
-	int version;
+	int version; /* 0 for a fault of the candidate by itself */
 	SrIssue issue;
 } SrVersionIssue;
 
 /* Parse strictly, and raise what is wrong. */
 extern const SrSchema *SrParseCandidate(const SrDefinition *definition);
 
+/* The same, but leniently, for what a registry already holds */
+extern const SrSchema *SrParseVersion(const SrSubject *subject,
+									  const SrVersion *version);
+
 /*
- * The SrVersionIssues against each version that the mode covers, newest first.
- * With stop_early, only those against the first version that has any.
+ * The candidate's own SrVersionIssues, then those against each version that the
+ * mode covers, newest first.  With stop_early, only the first group of them.
  */
 extern List *SrHistoryIssues(const SrSubject *subject,
 							 const SrSubjectConfig *config,

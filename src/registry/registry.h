@@ -43,6 +43,7 @@ typedef struct SrSubjectConfig
 	const char *mode_name; /* as the registry spells it */
 	int checkpoint;		   /* _ALL modes reach back to here; 1 for Confluent */
 	SrRules rules;
+	bool validate_fields; /* embedded only; see reserved.h */
 } SrSubjectConfig;
 
 struct SrRegistry

@@ -56,9 +56,23 @@ MemberText(const JsonbValue *object, const char *key, enum jbvType type)
 		DirectFunctionCall1(numeric_out, NumericGetDatum(member->val.numeric)));
 }
 
-/* One name cannot stand for two schemas, so its first use wins. */
+static void
+CheckSameText(const SrReference *known, const SrReference *reference)
+{
+	if (strcmp(known->text, reference->text) != 0)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("reference \"%s\" stands for two different schemas",
+				   reference->name),
+			errdetail(
+				"One is version %d of subject \"%s\", the other version %d of subject \"%s\".",
+				known->version, known->subject, reference->version,
+				reference->subject));
+}
+
+/* Returns the first reference of that name.  If strict, the two must agree. */
 static SrReference *
-AddReference(SrDefinition *definition, SrReference *reference)
+AddReference(SrDefinition *definition, SrReference *reference, bool strict)
 {
 	ListCell *cell;
 
@@ -66,8 +80,11 @@ AddReference(SrDefinition *definition, SrReference *reference)
 	{
 		SrReference *known = lfirst(cell);
 
-		if (strcmp(known->name, reference->name) == 0)
-			return known;
+		if (strcmp(known->name, reference->name) != 0)
+			continue;
+		if (strict)
+			CheckSameText(known, reference);
+		return known;
 	}
 	if (list_length(definition->references) >= MAX_REFERENCES)
 		ereport(ERROR, errcode(SR_ERRCODE_LIMIT),
@@ -81,7 +98,6 @@ FetchReference(const SrSubject *parent, const JsonbValue *item,
 			   SrDefinition *definition)
 {
 	SrReference *reference = palloc(sizeof(SrReference));
-	SrReference *known;
 	SrSubject subject = *parent;
 	int number = pg_strtoint32(MemberText(item, "version", jbvNumeric));
 	SrVersion version;
@@ -96,19 +112,11 @@ FetchReference(const SrSubject *parent, const JsonbValue *item,
 	reference->version = version.number != 0 ? version.number : number;
 	reference->text = version.definition.text;
 
+	/* Confluent lets indirect references disagree, and takes the first. */
 	foreach(cell, version.definition.references)
-		AddReference(definition, lfirst(cell));
-	known = AddReference(definition, reference);
-	if (strcmp(known->text, reference->text) != 0)
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("reference \"%s\" stands for two different schemas",
-				   reference->name),
-			errdetail(
-				"One is version %d of subject \"%s\", the other version %d of subject \"%s\".",
-				known->version, known->subject, reference->version,
-				reference->subject));
-	return known;
+		AddReference(definition, lfirst(cell),
+					 subject.registry == &sr_embedded_registry);
+	return AddReference(definition, reference, true);
 }
 
 SrDefinition

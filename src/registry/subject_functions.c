@@ -175,7 +175,9 @@ sr_subject_issues(PG_FUNCTION_ARGS)
 	{
 		const SrVersionIssue *found = lfirst(cell);
 
-		PutIssue(fcinfo, &found->issue, SrIntArg(found->version));
+		PutIssue(fcinfo, &found->issue,
+				 found->version > 0 ? SrIntArg(found->version)
+									: SrNullArg(INT4OID));
 	}
 	return (Datum) 0;
 }

@@ -199,6 +199,15 @@ SortMessages(const SrProtoFile *file)
 	return all;
 }
 
+/* protoc takes this for a file, but in a registry it is always a mistake. */
+static bool
+CheckNotBlank(const char *text, SrError *error)
+{
+	if (text[strspn(text, " \t\n\r\f\v")] != '\0')
+		return true;
+	return SrFail(error, SR_ERRCODE_BAD_SCHEMA, "the text is empty");
+}
+
 bool
 SrProtoSchemaParse(SrSchema *schema, SrStrictness strictness, SrError *error)
 {
@@ -211,12 +220,15 @@ SrProtoSchemaParse(SrSchema *schema, SrStrictness strictness, SrError *error)
 								 sizeof(SrProtoComment)),
 		.error = error,
 	};
+	const char *text = schema->definition.text;
 	const SrProtoFile *indexed;
 	bool loaded;
 
 	native->file = palloc0(sizeof(SrProtoFile));
 	native->symbols = SrProtoSymbolsCreate();
-	loaded = LoadFile(&loader, native->file, schema->definition.text);
+	loaded = (strictness == SR_LENIENT ||
+			  CheckNotBlank(SrSchemaText(text), error)) &&
+			 LoadFile(&loader, native->file, text);
 	hash_destroy(loader.comments);
 	if (!loaded)
 	{
