@@ -1,6 +1,6 @@
 """The limits of docs/limits.md at their default values, in a backend short of memory and time.
 
-The limits of registries, encoding and comparisons are tried in those areas' own tests.
+Those that are missing here are tried in their areas' own tests.
 """
 
 import json
@@ -14,7 +14,9 @@ import pytest
 from support.cluster import SERVER_USER
 from support.landing import record, register
 from support.protoc import field, varint
-from support.sql import fails, frame, one
+from support.sql import configure, fails, frame, one
+
+pytest_plugins = ["support.fixtures"]
 
 MEGABYTE = 1024 * 1024
 MAX_DEPTH = 1000
@@ -298,5 +300,23 @@ def test_validation(db):
 
 def test_names_in_the_embedded_registry(db):
     assert one(db, """SELECT sr_register(repeat('s', 255), '"int"')""")
-    with fails("22", "255"):
+    with fails("22023", "255"):
         one(db, """SELECT sr_register(repeat('s', 256), '"int"')""")
+
+
+def test_references_in_the_embedded_registry(db):
+    db.execute("SELECT sr_register('part' || n, '{}', 'json') FROM generate_series(1, 1001) n")
+    query = """SELECT sr_register('whole', '{}', 'json', jsonb_agg(
+                   jsonb_build_object('name', n || '.json', 'subject', 'part' || n, 'version', 1)))
+               FROM generate_series(1, %s) n"""
+    with fails("54000", "1000 references"):
+        one(db, query, 1001)
+    assert one(db, query, 1000)
+
+
+def test_size_of_a_secret_file(db, cluster, registry):
+    path = cluster.folder / "long_token"
+    path.write_text("t" * (MEGABYTE + 1))
+    configure(db, auth="bearer", token_file=path)
+    with fails("28000", "1 MB"):
+        one(db, SIZE, frame(registry.add("s", '"int"'), b"\0"))
