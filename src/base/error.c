@@ -54,7 +54,8 @@ SrErrorAt(SrError *error, int64 offset)
 bool
 SrErrorInField(SrError *error, const char *name, int length)
 {
-	int shown = pg_mbcliplen(name, length, MAX_SHOWN_NAME);
+	/* A key that was only passed over may end inside a character. */
+	int shown = pg_mbcliplen(name, length, Min(length, MAX_SHOWN_NAME));
 
 	error->path = lappend(error->path, psprintf(".%.*s%s", shown, name,
 												shown < length ? "..." : ""));
