@@ -234,10 +234,25 @@ def test_arrays(db):
             (DRAFT_2020 | array(unevaluatedItems=False), array(), "UNEVALUATED_ITEMS_REMOVED"),
         ],
     )
+    uniform = array(items=STRING, additionalItems=False)
+    check(
+        db,
+        [
+            (array(items=STRING), uniform),
+            (uniform, array(additionalItems=False), "ADDITIONAL_ITEMS_REMOVED"),
+            (
+                uniform,
+                tuple_7(STRING, rest=False),
+                "ADDITIONAL_ITEMS_REMOVED",
+                "ITEM_ADDED_TO_OPEN_CONTENT_MODEL",
+            ),
+        ],
+    )
 
 
 def test_combinations(db):
     both = [STRING, NULL]
+    check(db, [({"oneOf": [STRING, STRING]}, STRING, "TYPE_CHANGED")])
     check_loosenings(
         db,
         [

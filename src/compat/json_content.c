@@ -396,20 +396,6 @@ SrJsonCompareObjects(SrCheck *check, const SrJsonNode *reader,
 	}
 }
 
-/* Beside draft 2020-12's prefixItems, items is what additionalItems was. */
-static Content
-ArrayContent(const SrJsonNode *node)
-{
-	const char *keyword =
-		SrJsonNodeKeyword(node, "prefixItems") ? "items" : "additionalItems";
-
-	return (Content){.node = node,
-					 .additional_keyword = keyword,
-					 .additional = SrJsonNodeKeyword(node, keyword),
-					 .unevaluated =
-						 SrJsonNodeKeyword(node, "unevaluatedItems")};
-}
-
 /* An array of schemas for a tuple, one schema for all items, or NULL */
 static const SrValue *
 DeclaredItems(const SrJsonNode *node)
@@ -425,6 +411,25 @@ UniformItems(const SrJsonNode *node)
 	const SrValue *items = DeclaredItems(node);
 
 	return items != NULL && items->kind != SR_VALUE_ARRAY ? items : NULL;
+}
+
+/*
+ * Beside draft 2020-12's prefixItems, items is what additionalItems was.  One
+ * schema for all items leaves no additional ones to forbid.
+ */
+static Content
+ArrayContent(const SrJsonNode *node)
+{
+	const char *keyword =
+		SrJsonNodeKeyword(node, "prefixItems") ? "items" : "additionalItems";
+	const SrValue *additional = SrJsonNodeKeyword(node, keyword);
+	bool moot = IsBoolean(additional, false) && UniformItems(node) != NULL;
+
+	return (Content){.node = node,
+					 .additional_keyword = keyword,
+					 .additional = moot ? NULL : additional,
+					 .unevaluated =
+						 SrJsonNodeKeyword(node, "unevaluatedItems")};
 }
 
 static Member

@@ -289,7 +289,15 @@ SrJsonBranches(const SrJsonNode *node)
 	{
 		if (previous == NULL || CompareBranches(previous, cell) != 0)
 			loading->branches = lappend(loading->branches, lfirst(cell));
+		else
+			loading->merged = true;
 		previous = cell;
 	}
 	return node->branches;
+}
+
+bool
+SrJsonIsSingle(const SrJsonNode *node)
+{
+	return list_length(SrJsonBranches(node)) == 1 && !node->merged;
 }

@@ -42,6 +42,7 @@ typedef struct SrJsonNode
 
 	/* private to json_node.c */
 	List *branches;
+	bool merged;	/* duplicates were left out of them */
 	List *unloaded; /* subschemas that are yet to join the branches */
 } SrJsonNode;
 
@@ -54,6 +55,9 @@ extern const SrJsonNode *SrJsonInnerNode(const SrJsonNode *parent,
 
 /* The SrJsonNodes of a combined node, with duplicates merged */
 extern const List *SrJsonBranches(const SrJsonNode *node);
+
+/* Whether it has one branch, even before duplicates are merged */
+extern bool SrJsonIsSingle(const SrJsonNode *node);
 
 /* NULL also if the node's draft does not have the keyword */
 extern const SrValue *SrJsonNodeKeyword(const SrJsonNode *node,

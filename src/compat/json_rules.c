@@ -41,12 +41,6 @@ CompareInPlace(SrCheck *check, const SrJsonNode *reader,
 }
 
 static bool
-IsSingle(const SrJsonNode *node)
-{
-	return list_length(SrJsonBranches(node)) == 1;
-}
-
-static bool
 CanPair(const Matching *matching, int reader, int writer)
 {
 	return Reads(matching->check, list_nth(matching->readers, reader),
@@ -185,9 +179,9 @@ static bool
 CombinatorsAgree(const SrJsonNode *reader, const SrJsonNode *writer)
 {
 	return reader->kind == writer->kind || reader->kind == SR_NODE_ANY_OF ||
-		   (IsSingle(writer) &&
-			(IsSingle(reader) || reader->kind == SR_NODE_ONE_OF)) ||
-		   (IsSingle(reader) && writer->kind == SR_NODE_ALL_OF);
+		   (SrJsonIsSingle(writer) &&
+			(SrJsonIsSingle(reader) || reader->kind == SR_NODE_ONE_OF)) ||
+		   (SrJsonIsSingle(reader) && writer->kind == SR_NODE_ALL_OF);
 }
 
 static void
@@ -227,10 +221,10 @@ static const List *
 StandIns(const SrJsonNode *reader, const SrJsonNode *writer)
 {
 	if (SrJsonIsCombined(reader) &&
-		(IsSingle(reader) || reader->kind != SR_NODE_ALL_OF))
+		(SrJsonIsSingle(reader) || reader->kind != SR_NODE_ALL_OF))
 		return SrJsonBranches(reader);
 	if (SrJsonIsCombined(writer) &&
-		(IsSingle(writer) || writer->kind == SR_NODE_ALL_OF))
+		(SrJsonIsSingle(writer) || writer->kind == SR_NODE_ALL_OF))
 		return SrJsonBranches(writer);
 	return NIL;
 }
