@@ -322,3 +322,28 @@ def test_stored_schemas_outlive_the_registry(db, connect, notices):
     configure(later, url=registry.url, fetch="off")
     query = "SELECT sum(sr_get(payload, 'id')::int) FROM landing WHERE position <= 3"
     assert one(later, query) == 6
+
+
+def test_decode_rows_stops_at_a_limit(db):
+    write = avro_writer(db, record(id="long"))
+    land(db, [None, write(id=1), write(id=2), write(id=3)])
+    db.execute("CREATE TYPE item AS (id bigint)")
+    call = "sr_decode_rows(NULL::item, 'landing')"
+    for query in (
+        f"SELECT id FROM {call} WHERE id > 2",
+        f"SELECT id FROM {call} ORDER BY id DESC",
+        f"SELECT id FROM {call} OFFSET 2",
+        f"SELECT count(*) FROM {call}",
+        f"SELECT count(*) OVER () FROM {call}",
+        f"SELECT (SELECT count(*) FROM {call}) FROM {call}",
+        f"SELECT generate_series(3, id) FROM {call}",
+        f"SELECT id FROM {call} JOIN (VALUES (3)) v (id) USING (id)",
+        f"SELECT id FROM (SELECT * FROM {call} WHERE id > 2) s",
+    ):
+        assert rows(db, f"{query} LIMIT 1") == [(3,)], query
+
+    land(db, [b"\x07 is never read"])
+    assert rows(db, f"SELECT * FROM {call} LIMIT 3") == [(1,), (2,), (3,)]
+    assert rows(db, "SELECT * FROM sr_decode_rows(NULL::item, 'landing', max_rows => 1)") == [(1,)]
+    with fails("22023", "max_rows"):
+        db.execute("SELECT * FROM sr_decode_rows(NULL::item, 'landing', max_rows => 0)")

@@ -44,13 +44,6 @@ GetSink(FunctionCallInfo fcinfo)
 			   : NULL;
 }
 
-static SrRow
-AllocateRow(int natts)
-{
-	return (SrRow){palloc0(sizeof(Datum) * natts),
-				   memset(palloc(sizeof(bool) * natts), true, natts)};
-}
-
 /* Call this only once the result is known to be of a row type. */
 static inline HeapTupleHeader
 BaseRow(FunctionCallInfo fcinfo, const SrRowFunction *function)
@@ -133,8 +126,8 @@ CreateSite(FunctionCallInfo fcinfo, const SrRowFunction *function)
 		sink ? sink->desc : ResultDesc(fcinfo, function, &site->domain);
 	SrRowTypeStampInit(&site->stamp, site->desc);
 	site->layout = SrTupleLayoutCreate(site->desc);
-	site->row = sink ? sink->row : AllocateRow(site->desc->natts);
-	site->base = AllocateRow(site->desc->natts);
+	site->row = sink ? sink->row : SrNullRow(site->desc->natts);
+	site->base = SrNullRow(site->desc->natts);
 
 	sources = palloc0(sizeof(SrColumnSource) * site->desc->natts);
 	for (int i = 0; sink != NULL && i < site->desc->natts; i++)
@@ -159,13 +152,7 @@ DecodeInto(FunctionCallInfo fcinfo, const SrRowFunction *function,
 	SrError error;
 
 	if (base != NULL)
-	{
-		HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(base),
-							   .t_data = base};
-
-		heap_deform_tuple(&tuple, site->desc, site->base.values,
-						  site->base.nulls);
-	}
+		SrDeformRow(base, site->desc, &site->base);
 	if (!SrDecodeRow(site->decoder, PG_GETARG_BYTEA_PP(function->payload_arg),
 					 SrOptionalBytea(fcinfo, function->header_arg),
 					 base != NULL ? &site->base : NULL, row, &error))

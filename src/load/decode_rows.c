@@ -8,6 +8,7 @@
 #include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "nodes/pathnodes.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
@@ -19,6 +20,7 @@
 
 #define BASE_ARG 0
 #define SOURCE_ARG 1
+#define MAX_ROWS_ARG 10
 
 typedef struct RowSet
 {
@@ -34,25 +36,6 @@ typedef struct RowSet
 	MemoryContext context;
 } RowSet;
 
-static SrRow
-AllocateRow(TupleDesc desc)
-{
-	return (SrRow){.values = palloc0(sizeof(Datum) * desc->natts),
-				   .nulls = palloc0(sizeof(bool) * desc->natts)};
-}
-
-static const SrRow *
-DeformBase(HeapTupleHeader header, TupleDesc desc)
-{
-	HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(header),
-						   .t_data = header};
-	SrRow *base = palloc(sizeof(SrRow));
-
-	*base = AllocateRow(desc);
-	heap_deform_tuple(&tuple, desc, base->values, base->nulls);
-	return base;
-}
-
 static void
 DecodeRow(const SrSourceRow *source_row, void *arg)
 {
@@ -60,8 +43,6 @@ DecodeRow(const SrSourceRow *source_row, void *arg)
 	SrRow *row = &set->row;
 	SrError error;
 
-	if (source_row->payload == NULL)
-		return;
 	if (!SrDecodeRow(set->decoder, source_row->payload, source_row->header,
 					 set->base, row, &error))
 		SrSourceRaise(set->options, source_row, &error);
@@ -112,35 +93,104 @@ sr_decode_rows(PG_FUNCTION_ARGS)
 	RowSet set = {.options = SrSourceOptionsFromCall(fcinfo),
 				  .context = CurrentMemoryContext};
 	SrDecoderSpec spec = {.options = &set.options->decode};
+	int64 max_rows = PG_ARGISNULL(MAX_ROWS_ARG) ? PG_INT64_MAX
+												: PG_GETARG_INT64(MAX_ROWS_ARG);
+	SrRow base;
+
+	if (max_rows < 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("max_rows must be at least 1"));
 
 	StartResult(fcinfo, &set);
 	spec.desc = set.desc;
 	set.decoder = SrDecoderCreate(&spec);
-	set.row = AllocateRow(set.desc);
+	set.row = SrNullRow(set.desc->natts);
 	if (!PG_ARGISNULL(BASE_ARG))
-		set.base = DeformBase(PG_GETARG_HEAPTUPLEHEADER(BASE_ARG), set.desc);
+	{
+		base = SrNullRow(set.desc->natts);
+		SrDeformRow(PG_GETARG_HEAPTUPLEHEADER(BASE_ARG), set.desc, &base);
+		set.base = &base;
+	}
 
-	SrSourceScan(set.options, 0, DecodeRow, &set);
+	SrSourceScanMessages(set.options, max_rows, DecodeRow, &set);
 	return (Datum) 0;
 }
 
-/* Tells the planner that there are as many rows as the source has. */
-PG_FUNCTION_INFO_V1(sr_decode_rows_support);
-Datum
-sr_decode_rows_support(PG_FUNCTION_ARGS)
+/* As many rows as the source has */
+static Node *
+EstimateRows(SupportRequestRows *request)
 {
-	SupportRequestRows *request = (SupportRequestRows *) PG_GETARG_POINTER(0);
 	Const *source;
 
-	if (!IsA(request, SupportRequestRows) || request->root == NULL ||
-		!IsA(request->node, FuncExpr))
-		PG_RETURN_POINTER(NULL);
+	if (request->root == NULL || !IsA(request->node, FuncExpr))
+		return NULL;
 	source = (Const *) estimate_expression_value(
 		request->root,
 		list_nth(((FuncExpr *) request->node)->args, SOURCE_ARG));
 	if (!IsA(source, Const) || source->constisnull)
-		PG_RETURN_POINTER(NULL);
+		return NULL;
 
 	request->rows = SrSourceEstimate(DatumGetObjectId(source->constvalue));
-	PG_RETURN_POINTER(request);
+	return (Node *) request;
+}
+
+/* Whether the query gives one row for each of this function's, in its order */
+static bool
+PassesRowsThrough(const Query *query, Oid function)
+{
+	RangeTblEntry *from;
+	Node *call;
+
+	if (query->commandType != CMD_SELECT || list_length(query->rtable) != 1 ||
+		query->jointree->quals != NULL || query->groupClause != NIL ||
+		query->groupingSets != NIL || query->havingQual != NULL ||
+		query->hasAggs || query->hasWindowFuncs || query->hasTargetSRFs ||
+		query->distinctClause != NIL || query->sortClause != NIL)
+		return false;
+
+	from = linitial(query->rtable);
+	if (from->rtekind != RTE_FUNCTION || list_length(from->functions) != 1)
+		return false;
+	call = linitial_node(RangeTblFunction, from->functions)->funcexpr;
+	return IsA(call, FuncExpr) && ((FuncExpr *) call)->funcid == function;
+}
+
+/*
+ * The executor runs a function in FROM to its end before it takes the first
+ * row.  So a LIMIT that is sure to apply is handed down as max_rows.
+ */
+static Node *
+PushLimit(SupportRequestSimplify *request)
+{
+	Query *query = request->root != NULL ? request->root->parse : NULL;
+	Const *given = list_nth(request->fcall->args, MAX_ROWS_ARG);
+	Const *limit;
+	FuncExpr *call;
+
+	if (query == NULL || query->limitCount == NULL ||
+		query->limitOffset != NULL || !IsA(given, Const) ||
+		!given->constisnull ||
+		!PassesRowsThrough(query, request->fcall->funcid))
+		return NULL;
+	limit = (Const *) eval_const_expressions(request->root, query->limitCount);
+	if (!IsA(limit, Const) || limit->constisnull ||
+		DatumGetInt64(limit->constvalue) < 1)
+		return NULL;
+
+	call = copyObject(request->fcall);
+	lfirst(list_nth_cell(call->args, MAX_ROWS_ARG)) = limit;
+	return (Node *) call;
+}
+
+PG_FUNCTION_INFO_V1(sr_decode_rows_support);
+Datum
+sr_decode_rows_support(PG_FUNCTION_ARGS)
+{
+	Node *request = (Node *) PG_GETARG_POINTER(0);
+
+	if (IsA(request, SupportRequestRows))
+		PG_RETURN_POINTER(EstimateRows((SupportRequestRows *) request));
+	if (IsA(request, SupportRequestSimplify))
+		PG_RETURN_POINTER(PushLimit((SupportRequestSimplify *) request));
+	PG_RETURN_POINTER(NULL);
 }

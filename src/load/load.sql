@@ -9,7 +9,8 @@ CREATE FUNCTION sr_decode_rows(
 	payload_column name DEFAULT 'payload', header_column name DEFAULT NULL,
 	subject text DEFAULT NULL, min_compatibility text DEFAULT 'none',
 	message_type text DEFAULT NULL, protobuf_index text DEFAULT 'zigzag',
-	id_bytes integer DEFAULT 4, invalid_text text DEFAULT 'error')
+	id_bytes integer DEFAULT 4, invalid_text text DEFAULT 'error',
+	max_rows bigint DEFAULT NULL)
 RETURNS SETOF anyelement
 AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL RESTRICTED
 COST 25 SUPPORT sr_decode_rows_support;

@@ -33,6 +33,7 @@ typedef struct Receiver
 	void *arg;
 	MemoryContext row_context;
 	int64 rows;
+	int64 messages_left; /* 0 to read all rows, tombstones too */
 } Receiver;
 
 char *
@@ -157,6 +158,8 @@ ReceiveRow(TupleTableSlot *slot, DestReceiver *dest)
 	MemoryContext caller;
 
 	slot_getallattrs(slot);
+	if (receiver->messages_left > 0 && slot->tts_isnull[0])
+		return true;
 	row.carried.values = slot->tts_values + first_carried;
 	row.carried.nulls = slot->tts_isnull + first_carried;
 
@@ -175,7 +178,7 @@ ReceiveRow(TupleTableSlot *slot, DestReceiver *dest)
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(receiver->row_context);
-	return true;
+	return receiver->messages_left == 0 || --receiver->messages_left > 0;
 }
 
 static void
@@ -188,9 +191,9 @@ StopReceiver(DestReceiver *dest)
 {
 }
 
-void
-SrSourceScan(const SrSourceOptions *options, int flags,
-			 SrSourceCallback callback, void *arg)
+static void
+ReadSource(const SrSourceOptions *options, int flags, int64 messages,
+		   SrSourceCallback callback, void *arg)
 {
 	Receiver receiver = {
 		.dest = {ReceiveRow, StartReceiver, StopReceiver, StopReceiver,
@@ -199,6 +202,7 @@ SrSourceScan(const SrSourceOptions *options, int flags,
 		.flags = flags,
 		.callback = callback,
 		.arg = arg,
+		.messages_left = messages,
 	};
 	SPIExecuteOptions execution = {.read_only = !(flags & SR_SCAN_LATEST),
 								   .dest = &receiver.dest};
@@ -218,6 +222,21 @@ SrSourceScan(const SrSourceOptions *options, int flags,
 		elog(ERROR, "could not read the source: %s",
 			 SPI_result_code_string(result));
 	SPI_finish();
+}
+
+void
+SrSourceScan(const SrSourceOptions *options, int flags,
+			 SrSourceCallback callback, void *arg)
+{
+	ReadSource(options, flags, 0, callback, arg);
+}
+
+void
+SrSourceScanMessages(const SrSourceOptions *options, int64 count,
+					 SrSourceCallback callback, void *arg)
+{
+	Assert(count > 0);
+	ReadSource(options, 0, count, callback, arg);
 }
 
 void

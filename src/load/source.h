@@ -26,6 +26,10 @@ typedef void (*SrSourceCallback)(const SrSourceRow *row, void *arg);
 extern void SrSourceScan(const SrSourceOptions *options, int flags,
 						 SrSourceCallback callback, void *arg);
 
+/* The same for the first so many rows that are not tombstones */
+extern void SrSourceScanMessages(const SrSourceOptions *options, int64 count,
+								 SrSourceCallback callback, void *arg);
+
 /* Raise a bad row's error, saying which row it is. */
 extern void SrSourceRaise(const SrSourceOptions *options,
 						  const SrSourceRow *row, SrError *error)

@@ -5,7 +5,7 @@
 #ifndef SR_ROW_H
 #define SR_ROW_H
 
-#include "access/tupdesc.h"
+#include "access/htup_details.h"
 
 #include "value/builder.h"
 
@@ -30,6 +30,25 @@ typedef struct SrRow
 	Datum *values;
 	bool *nulls;
 } SrRow;
+
+/* Room for a row of so many columns, all null */
+static inline SrRow
+SrNullRow(int count)
+{
+	Datum *values = palloc(count * (sizeof(Datum) + sizeof(bool)));
+
+	return (SrRow){values, memset(values + count, true, count)};
+}
+
+/* The row's values point into the composite value. */
+static inline void
+SrDeformRow(HeapTupleHeader composite, TupleDesc desc, SrRow *row)
+{
+	HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(composite),
+						   .t_data = composite};
+
+	heap_deform_tuple(&tuple, desc, row->values, row->nulls);
+}
 
 typedef struct SrRowPlan SrRowPlan;
 

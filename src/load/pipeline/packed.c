@@ -341,16 +341,6 @@ SrUnpackRow(SrUnpacker *unpacker, const SrPackedRow *packed, SrRow *row)
 	}
 }
 
-SrRow
-SrNullRow(int count)
-{
-	Datum *values = palloc(count * (sizeof(Datum) + sizeof(bool)));
-	bool *nulls = (bool *) (values + count);
-
-	memset(nulls, true, count);
-	return (SrRow){values, nulls};
-}
-
 void
 SrBeginBytes(StringInfo bytes)
 {

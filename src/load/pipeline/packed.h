@@ -93,7 +93,4 @@ extern void SrUnpackRow(SrUnpacker *unpacker, const SrPackedRow *packed,
 extern void SrBeginBytes(StringInfo bytes);
 extern bytea *SrEndBytes(StringInfo bytes);
 
-/* Room for a row of so many columns, all null */
-extern SrRow SrNullRow(int count);
-
 #endif
