@@ -19,6 +19,16 @@
 /* Fewer rows than this say little about the share of bad ones. */
 #define MIN_ROWS_FOR_SHARE 1000
 
+/*
+ * An append's slice should stay in the CPU's cache.  An upsert writes each key
+ * once a slice, and the row versions that one transaction leaves behind slow
+ * down its own index scans, so there it pays to take the whole batch.
+ */
+#define APPEND_SLICE_ROWS 1000
+#define APPEND_SLICE_BYTES ((Size) 4 * 1024 * 1024)
+#define UPSERT_SLICE_ROWS 50000
+#define UPSERT_SLICE_BYTES ((Size) 16 * 1024 * 1024)
+
 #define SLICE_BLOCK_SIZE ((Size) 1024 * 1024)
 
 typedef struct Batch
@@ -40,8 +50,11 @@ ClaimSlice(Batch *batch)
 {
 	SrRun *run = batch->run;
 	int columns = batch->target->source_desc->natts;
-	SrSlice *slice = SrSliceCreate(
-		(int) Min(SR_SLICE_ROWS, run->batch_size - batch->claimed));
+	bool append = batch->pipeline->mode == SR_PIPELINE_APPEND;
+	int rows = append ? APPEND_SLICE_ROWS : UPSERT_SLICE_ROWS;
+	SrSlice *slice =
+		SrSliceCreate((int) Min(rows, run->batch_size - batch->claimed),
+					  append ? APPEND_SLICE_BYTES : UPSERT_SLICE_BYTES);
 
 	run->claim(batch->pipeline->id, &run->cursor, slice);
 	CommandCounterIncrement();

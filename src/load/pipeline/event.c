@@ -9,13 +9,17 @@
 
 #include "load/pipeline/event.h"
 
+/* The last chunk may take a slice past the number of rows wanted. */
+#define SPARE_EVENTS 200
+
 SrSlice *
-SrSliceCreate(int wanted)
+SrSliceCreate(int wanted, Size max_bytes)
 {
 	SrSlice *slice = palloc0(sizeof(SrSlice));
 
 	slice->wanted = wanted;
-	slice->capacity = 2 * wanted;
+	slice->max_bytes = max_bytes;
+	slice->capacity = wanted + SPARE_EVENTS;
 	slice->events = palloc(slice->capacity * sizeof(SrEvent));
 	slice->context = CurrentMemoryContext;
 	return slice;

@@ -62,19 +62,17 @@ typedef struct SrSlice
 	int capacity;
 	int wanted;
 	Size bytes;
+	Size max_bytes;
 	MemoryContext context;
 } SrSlice;
 
-#define SR_SLICE_ROWS 1000
-#define SR_SLICE_BYTES ((Size) 4 * 1024 * 1024)
-
-extern SrSlice *SrSliceCreate(int wanted);
+extern SrSlice *SrSliceCreate(int wanted, Size max_bytes);
 extern SrEvent *SrSliceAdd(SrSlice *slice, SrPackedRow packed);
 
 static inline bool
 SrSliceIsFull(const SrSlice *slice)
 {
-	return slice->count >= slice->wanted || slice->bytes >= SR_SLICE_BYTES;
+	return slice->count >= slice->wanted || slice->bytes >= slice->max_bytes;
 }
 
 /* Mark the event as failed, with a copy of the reason. */

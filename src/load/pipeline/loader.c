@@ -14,7 +14,7 @@
 #include "load/pipeline/upsert.h"
 
 /* Small payloads can make large rows, so these are written out on the way. */
-#define MAX_DECODED_BYTES ((Size) 16 * 1024 * 1024)
+#define MAX_DECODED_BYTES ((Size) 32 * 1024 * 1024)
 
 /* Holds a slice of small rows without going back to malloc. */
 #define ROWS_BLOCK_SIZE ((Size) 1024 * 1024)
