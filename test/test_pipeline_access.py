@@ -195,3 +195,21 @@ def test_any_schema_search_path_and_names(db):
     assert rows(db, "SELECT loaded, dead_letters FROM sr_pipelines") == [(2, 1)]
     db.execute("ALTER TABLE landing ADD more int; DROP TABLE landing")
     assert rows(db, "TABLE sr_pipelines") == []
+
+
+def test_row_queued_before_a_policys_column_is_neither_lost_nor_shown(db, loader, order):
+    db.execute(
+        """ALTER TABLE landing ADD tenant text DEFAULT 'a', ENABLE ROW LEVEL SECURITY;
+           CREATE POLICY own ON landing USING (EXISTS (SELECT WHERE tenant = 'a'))"""
+    )
+    create(loader)
+    land(db, [order(1)])
+    db.execute("ALTER TABLE landing RENAME tenant TO client")
+    land(db, [order(2)])
+    run(loader)
+    assert ids(db) == [2]
+    assert rows(db, "SELECT sqlstate FROM sr_dead_letters") == [("42703",)]
+    assert rows(loader, "TABLE sr_dead_letters") == []
+    db.execute("ALTER TABLE landing RENAME client TO tenant")
+    retry(loader)
+    assert ids(db) == [1, 2]

@@ -16,6 +16,7 @@ CREATE TABLE @extschema@.sr_pipeline (
 	target_schema text NOT NULL,
 	target_name text NOT NULL,
 	source_columns text[] NOT NULL,		-- those that a run reads
+	source_types regtype[] NOT NULL,	-- theirs, at creation
 	options jsonb NOT NULL,
 	mode text NOT NULL,
 	key_column text,

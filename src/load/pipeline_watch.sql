@@ -25,31 +25,51 @@ $$;
 COMMENT ON FUNCTION @extschema@.sr_pipeline_on_drop IS
 	'internal: drops the pipelines of a dropped table';
 
-/* Queued rows know their columns by name. */
+/*
+ * Queued rows know their columns by name, and hold values of the old type.  The
+ * stored positions of an upsert's keys depend on the type too.
+ */
 CREATE FUNCTION @extschema@.sr_pipeline_on_alter() RETURNS event_trigger
 	LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
 	SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
-	lost record;
+	numbers CONSTANT oid[] := '{int2, int4, int8, numeric}'::regtype[];
+	strings CONSTANT oid[] := '{text, varchar}'::regtype[];
+	altered CONSTANT oid[] := ARRAY(SELECT objid FROM pg_event_trigger_ddl_commands()
+									WHERE classid = 'pg_class'::regclass::oid);
+	hit record;
 BEGIN
-	SELECT p.name, p.source, c.name AS column_name INTO lost
-	FROM pg_event_trigger_ddl_commands() d
-		JOIN @extschema@.sr_pipeline p
-			ON d.classid = 'pg_class'::regclass::oid AND d.objid = p.source::oid,
-		unnest(p.source_columns) c (name)
-	WHERE NOT EXISTS (SELECT FROM pg_attribute a
-					  WHERE a.attrelid = d.objid AND a.attname = c.name::name);
+	SELECT p.name, p.source, c.name AS column_name, c.type INTO hit
+	FROM @extschema@.sr_pipeline p, unnest(p.source_columns, p.source_types) c (name, type)
+	WHERE altered && (ARRAY(SELECT relid::oid FROM pg_partition_ancestors(p.source))
+					  || p.source::oid)
+		AND NOT EXISTS (
+			SELECT FROM pg_attribute a
+			WHERE a.attrelid = p.source::oid AND a.attname = c.name::name
+				AND (a.atttypid = c.type::oid
+					 OR ARRAY[a.atttypid, c.type::oid] <@ numbers
+					 OR ARRAY[a.atttypid, c.type::oid] <@ strings));
 	IF FOUND THEN
-		RAISE EXCEPTION 'pipeline "%" needs column "%" of table %',
-				lost.name, lost.column_name, lost.source
+		RAISE EXCEPTION 'pipeline "%" needs column "%" of table %, with type %',
+				hit.name, hit.column_name, hit.source, hit.type
 			USING ERRCODE = 'dependent_objects_still_exist',
 				HINT = 'Drop the pipeline first.';
 	END IF;
+
+	-- After a plain ENABLE TRIGGER, it would miss the rows of logical replication.
+	FOR hit IN
+		SELECT tgrelid::regclass AS source, tgname FROM pg_trigger
+		WHERE tgrelid = ANY (altered) AND tgenabled = 'O'
+			AND tgfoid = '@extschema@.sr_pipeline_capture()'::regprocedure::oid
+	LOOP
+		EXECUTE format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I',
+					   hit.source, hit.tgname);
+	END LOOP;
 END
 $$;
 COMMENT ON FUNCTION @extschema@.sr_pipeline_on_alter IS
-	'internal: refuses to rename or drop a column that a pipeline reads';
+	'internal: guards the columns that pipelines read, and their triggers';
 
 REVOKE ALL ON FUNCTION @extschema@.sr_pipeline_on_drop, @extschema@.sr_pipeline_on_alter
 	FROM PUBLIC;

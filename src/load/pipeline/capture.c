@@ -7,7 +7,7 @@
  * INSERT never depends on a registry, and it runs no code with added rights.
  *
  * Rows gather in memory, in a chunk for each subtransaction.  A chunk is
- *written when it is full, and before its subtransaction commits.
+ * written when it is full, and before its subtransaction commits.
  */
 #include "postgres.h"
 
@@ -15,9 +15,13 @@
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_subscription_rel.h"
 #include "catalog/pg_trigger.h"
 #include "commands/trigger.h"
 #include "nodes/makefuncs.h"
+#include "replication/logicalworker.h"
+#include "replication/worker_internal.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -36,7 +40,7 @@
 /* What the trigger keeps for one table during one statement */
 typedef struct Capture
 {
-	int32 pipeline; /* 0 if the trigger is not a pipeline's own */
+	int32 pipeline; /* 0 if the trigger is to queue nothing */
 	Oid queue;
 	SrPacker *packer;
 } Capture;
@@ -235,11 +239,25 @@ PipelineOfTrigger(const TriggerData *trigger)
 	return 0;
 }
 
+/*
+ * A subscriber to a whole database gets the publisher's queue along with the
+ * source's rows, which must not be queued a second time.
+ */
+static bool
+QueueIsReplicated(Oid queue)
+{
+	XLogRecPtr lsn;
+
+	return IsLogicalWorker() &&
+		   GetSubscriptionRelState(MySubscription->oid, queue, &lsn) !=
+			   SUBREL_STATE_UNKNOWN;
+}
+
 static Capture *
 CaptureCreate(const TriggerData *trigger, MemoryContext context)
 {
-	int32 pipeline = PipelineOfTrigger(trigger);
 	Oid queue = SrExtensionTable(SR_QUEUE_TABLE);
+	int32 pipeline = QueueIsReplicated(queue) ? 0 : PipelineOfTrigger(trigger);
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	Capture *capture = palloc(sizeof(Capture));
 
@@ -313,12 +331,24 @@ RefuseCitusTable(Oid source)
 }
 
 void
+SrCaptureCheckSource(Oid source)
+{
+	RefuseCitusTable(source);
+	if (get_rel_relkind(source) == RELKIND_RELATION &&
+		find_inheritance_children(source, NoLock) != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("source %s of a pipeline has inheritance children",
+				   SrRelationName(source)),
+			errhint("Use a partitioned table, or a pipeline for each child."));
+}
+
+void
 SrCaptureStart(const SrPipeline *pipeline)
 {
 	CreateTrigStmt *statement = makeNode(CreateTrigStmt);
 	Oid source = pipeline->options->source;
 
-	RefuseCitusTable(source);
 	statement->replace = true; /* a dump of the table may have brought one */
 	statement->trigname = TriggerName(pipeline->id);
 	statement->relation =
@@ -351,20 +381,18 @@ SrCaptureStop(const SrPipeline *pipeline)
 	SrCaptureFlush();
 }
 
-void
-SrCaptureCheck(const SrPipeline *pipeline)
+static void
+CheckTrigger(const SrPipeline *pipeline, Oid member)
 {
-	Relation source = table_open(pipeline->options->source, AccessShareLock);
-	TriggerDesc *triggers = source->trigdesc;
+	Relation table = table_open(member, NoLock);
+	TriggerDesc *triggers = table->trigdesc;
 	char *name = TriggerName(pipeline->id);
 	bool fires = false;
 
-	RefuseCitusTable(RelationGetRelid(source));
 	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
 	{
 		if (strcmp(triggers->triggers[i].tgname, name) == 0)
-			fires = triggers->triggers[i].tgenabled == TRIGGER_FIRES_ALWAYS ||
-					triggers->triggers[i].tgenabled == TRIGGER_FIRES_ON_ORIGIN;
+			fires = triggers->triggers[i].tgenabled == TRIGGER_FIRES_ALWAYS;
 	}
 	if (!fires)
 		ereport(
@@ -372,7 +400,19 @@ SrCaptureCheck(const SrPipeline *pipeline)
 			errmsg("trigger \"%s\" of pipeline \"%s\" is missing or disabled",
 				   name, pipeline->name),
 			errdetail("Rows inserted into %s without it are not queued.",
-					  SrRelationName(RelationGetRelid(source))),
+					  SrRelationName(member)),
 			errhint("Enable the trigger, or create the pipeline again."));
-	table_close(source, NoLock);
+
+	table_close(table, NoLock);
+}
+
+void
+SrCaptureCheck(const SrPipeline *pipeline)
+{
+	Oid source = pipeline->options->source;
+	ListCell *cell;
+
+	SrCaptureCheckSource(source);
+	foreach(cell, find_all_inheritors(source, AccessShareLock, NULL))
+		CheckTrigger(pipeline, lfirst_oid(cell));
 }

@@ -7,11 +7,14 @@
 
 #include "load/pipeline/pipeline.h"
 
+/* Raises an error if some of the table's rows would get past a trigger. */
+extern void SrCaptureCheckSource(Oid source);
+
 /* The trigger on the source.  Creating it needs the TRIGGER privilege. */
 extern void SrCaptureStart(const SrPipeline *pipeline);
 extern void SrCaptureStop(const SrPipeline *pipeline);
 
-/* Raises 55000 if the trigger is gone or disabled. */
+/* Raises an error unless the trigger fires for all of the source. */
 extern void SrCaptureCheck(const SrPipeline *pipeline);
 
 /* Make the rows that this transaction has captured visible in the queue. */

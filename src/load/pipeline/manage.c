@@ -7,7 +7,6 @@
 #include "access/xact.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
-#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
@@ -145,14 +144,7 @@ CheckSource(const SrPipeline *pipeline)
 			errmsg("permission denied for table %s", get_rel_name(source)),
 			errdetail("A pipeline needs the TRIGGER privilege on its source."));
 
-	if (get_rel_relkind(source) == RELKIND_RELATION &&
-		find_inheritance_children(source, NoLock) != NIL)
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("source %s of a pipeline has inheritance children",
-				   SrRelationName(source)),
-			errhint("Use a partitioned table, or a pipeline for each child."));
-
+	SrCaptureCheckSource(source);
 	foreach(cell, pipeline->source_columns)
 	{
 		char *name = SrRequireColumn(source, lfirst(cell))->name;

@@ -70,10 +70,11 @@ sr_packed_jsonb(PG_FUNCTION_ARGS)
 Datum
 sr_packed_is_visible(PG_FUNCTION_ARGS)
 {
-	SrEvent event = {.packed = PackedArguments(fcinfo)};
+	SrEvent event = {.packed = PackedArguments(fcinfo),
+					 .context = CurrentMemoryContext};
 
 	SPI_connect();
 	SrHideEvents(SrPolicyCreate(PG_GETARG_OID(2)), &event, 1);
 	SPI_finish();
-	PG_RETURN_BOOL(event.outcome != SR_HIDDEN);
+	PG_RETURN_BOOL(event.outcome == SR_PENDING);
 }

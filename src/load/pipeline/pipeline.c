@@ -152,9 +152,11 @@ SrPipelineInsert(SrPipeline *pipeline)
 		"INSERT INTO @extschema@.sr_pipeline (name, owner, options, source,"
 		" source_columns, target, target_schema, target_name, mode, key_column,"
 		" key_format, target_key, target_key_given, order_by, batch_size,"
-		" max_bad_share, backfill_pending) "
+		" max_bad_share, backfill_pending, source_types) "
 		"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,"
-		" $15, $16, $17) "
+		" $15, $16, $17, ARRAY(SELECT atttypid FROM pg_attribute"
+		" WHERE attrelid = $4 AND attname::text = ANY ($5)"
+		" ORDER BY array_position($5, attname::text COLLATE \"default\"))) "
 		"ON CONFLICT (name) DO NOTHING RETURNING id",
 		SR_ARGS(
 			SrTextArg(pipeline->name), SrOidArg(pipeline->owner),

@@ -11,6 +11,7 @@
 #include "access/table.h"
 #include "funcapi.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/analyze.h"
 #include "rewrite/rowsecurity.h"
 #include "tcop/tcopprot.h"
@@ -28,12 +29,13 @@ struct SrPolicy
 {
 	TupleDesc desc;
 	SrUnpacker *unpacker;
+	List *columns;	 /* the names of those that the conditions read */
 	SPIPlanPtr plan; /* from an array of rows to a boolean for each */
 };
 
-/* The policies' conditions on the query's only table, as SQL */
-static char *
-PolicyConditions(const char *select, Oid source, const char *alias)
+/* The policies' conditions on the query's only table */
+static Node *
+PolicyConditions(const char *select)
 {
 	Query *query = parse_analyze_fixedparams(
 		linitial_node(RawStmt, pg_parse_query(select)), select, NULL, 0, NULL);
@@ -44,8 +46,26 @@ PolicyConditions(const char *select, Oid source, const char *alias)
 
 	get_row_security_policies(query, linitial(query->rtable), 1, &conditions,
 							  &checks, &has_row_security, &has_sublinks);
-	return deparse_expression((Node *) make_ands_explicit(conditions),
-							  deparse_context_for(alias, source), true, false);
+	return (Node *) make_ands_explicit(conditions);
+}
+
+static List *
+ColumnsRead(Node *conditions, TupleDesc desc)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach(cell, pull_vars_of_level(conditions, 0))
+	{
+		AttrNumber number = lfirst_node(Var, cell)->varattno;
+
+		if (number == InvalidAttrNumber)
+			return SrAttributeNames(desc);
+		if (number > 0)
+			names = lappend(names,
+							NameStr(TupleDescAttr(desc, number - 1)->attname));
+	}
+	return names;
 }
 
 SrPolicy *
@@ -61,16 +81,21 @@ SrPolicyCreate(Oid source)
 
 	if (check_enable_rls(source, InvalidOid, false) == RLS_ENABLED)
 	{
+		Node *conditions = PolicyConditions(select);
+
 		policy = palloc(sizeof(SrPolicy));
 		policy->desc = CreateTupleDescCopy(RelationGetDescr(relation));
 		policy->unpacker = SrUnpackerCreate(policy->desc);
+		policy->columns = ColumnsRead(conditions, policy->desc);
 		policy->plan = SrPrepare(
 			psprintf("SELECT EXISTS ("
 					 "SELECT FROM pg_catalog.unnest(ARRAY[queued.copy]) AS %s "
 					 "WHERE %s) "
 					 "FROM (SELECT pg_catalog.unnest($1) AS copy) AS queued",
 					 quote_identifier(alias),
-					 PolicyConditions(select, source, alias)),
+					 deparse_expression(conditions,
+										deparse_context_for(alias, source),
+										true, false)),
 			get_array_type(policy->desc->tdtypeid));
 	}
 	table_close(relation, NoLock);
@@ -94,6 +119,46 @@ RowArray(SrPolicy *policy, SrEvent *events, int count)
 										   -1, false, TYPALIGN_DOUBLE));
 }
 
+static const char *
+MissingColumn(const SrPolicy *policy, ArrayType *column_names)
+{
+	List *names = SrNameList(column_names);
+	ListCell *cell;
+
+	foreach(cell, policy->columns)
+	{
+		if (SrFindName(names, lfirst(cell)) < 0)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+/* Taking such a column for null would lose some rows, and give others away. */
+static void
+FailUndecidable(const SrPolicy *policy, SrEvent *events, int count)
+{
+	const char *missing = NULL;
+
+	for (int i = 0; i < count; i++)
+	{
+		ArrayType *names = events[i].packed.column_names;
+		SrError error;
+
+		if (i == 0 || names != events[i - 1].packed.column_names)
+			missing = MissingColumn(policy, names);
+		if (missing == NULL)
+			continue;
+		SrFail(
+			&error, ERRCODE_UNDEFINED_COLUMN,
+			"the source's row security reads column \"%s\", which the row did not have when it was queued",
+			missing);
+		SrErrorHint(
+			&error,
+			"Retry it while the pipeline has an owner who bypasses row security.");
+		SrEventFail(&events[i], &error);
+	}
+}
+
 void
 SrHideEvents(SrPolicy *policy, SrEvent *events, int count)
 {
@@ -113,4 +178,5 @@ SrHideEvents(SrPolicy *policy, SrEvent *events, int count)
 			events[i].outcome = SR_HIDDEN;
 	}
 	SPI_freetuptable(SPI_tuptable);
+	FailUndecidable(policy, events, count);
 }

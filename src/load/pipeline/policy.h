@@ -15,7 +15,10 @@ typedef struct SrPolicy SrPolicy;
  */
 extern SrPolicy *SrPolicyCreate(Oid source);
 
-/* Mark the events that a SELECT would not have returned. */
+/*
+ * Mark as hidden the events that a SELECT would not have returned, and as
+ * failed those of which that cannot be told.
+ */
 extern void SrHideEvents(SrPolicy *policy, SrEvent *events, int count);
 
 #endif

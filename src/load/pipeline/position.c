@@ -14,6 +14,8 @@
 
 #include "load/pipeline/position.h"
 #include "load/pipeline/table.h"
+#include "value/iso8601.h"
+#include "value/spell.h"
 
 /* One item of order_by */
 typedef struct Part
@@ -169,7 +171,26 @@ AppendColumn(StringInfo position, const Part *part, const SrEvent *event,
 	return true;
 }
 
-/* In jsonb, timestamps are in UTC and are spelled so that they sort as text. */
+/*
+ * JSON has timestamps as their producer wrote them, with any offset.  Our own
+ * spelling is in UTC, and sorts as text.
+ */
+static void
+AppendFieldString(StringInfo position, const char *data, int length)
+{
+	char spelled[SR_MAX_SPELLING];
+	SrBuilder builder;
+	SrValue instant;
+	SrError ignored;
+
+	SrBuilderInit(&builder, &sr_limits, (const uint8 *) data, &ignored);
+	if (SrParseIso8601(&builder, &instant, SR_LOGICAL_TIMESTAMP, data, length))
+		AppendString(position, spelled,
+					 (int) (SrSpell(&instant, spelled) - spelled));
+	else
+		AppendString(position, data, length);
+}
+
 static bool
 AppendField(StringInfo position, const Part *part, const SrTarget *target,
 			const SrEvent *event, SrError *error)
@@ -184,7 +205,7 @@ AppendField(StringInfo position, const Part *part, const SrTarget *target,
 		JsonbExtractScalar(&DatumGetJsonbP(field.value)->root, &value);
 
 	if (value.type == jbvString)
-		AppendString(position, value.val.string.val, value.val.string.len);
+		AppendFieldString(position, value.val.string.val, value.val.string.len);
 	else if (value.type == jbvNumeric)
 		AppendInteger(position,
 					  pg_strtoint64(numeric_normalize(value.val.numeric)));
