@@ -71,12 +71,50 @@ $$;
 COMMENT ON FUNCTION @extschema@.sr_pipeline_on_alter IS
 	'internal: guards the columns that pipelines read, and their triggers';
 
-REVOKE ALL ON FUNCTION @extschema@.sr_pipeline_on_drop, @extschema@.sr_pipeline_on_alter
-	FROM PUBLIC;
+CREATE FUNCTION @extschema@.sr_attached_partition(command pg_ddl_command) RETURNS text
+	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION @extschema@.sr_attached_partition IS
+	'internal: the unqualified name of the partition that a command attaches';
+
+/* Only the user knows whether its rows are new, or were queued before a DETACH. */
+CREATE FUNCTION @extschema@.sr_pipeline_on_attach() RETURNS event_trigger
+	LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+	SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+	hit record;
+	attached regclass;
+BEGIN
+	FOR hit IN
+		SELECT p.name, d.objid, d.command
+		FROM pg_event_trigger_ddl_commands() d, @extschema@.sr_pipeline p
+		WHERE d.object_type = 'table' AND NOT p.backfill_pending
+			AND p.source IN (SELECT relid FROM pg_partition_ancestors(d.objid))
+	LOOP
+		SELECT c.oid INTO attached
+		FROM pg_inherits i JOIN pg_class c ON c.oid = i.inhrelid
+		WHERE i.inhparent = hit.objid
+			AND c.relname::text = @extschema@.sr_attached_partition(hit.command);
+		IF EXISTS (SELECT FROM pg_partition_tree(attached) WHERE pg_relation_size(relid) > 0) THEN
+			RAISE WARNING 'pipeline "%" does not load the rows that % has already',
+					hit.name, attached
+				USING HINT = 'To have them loaded, attach an empty partition and insert them.';
+		END IF;
+	END LOOP;
+END
+$$;
+COMMENT ON FUNCTION @extschema@.sr_pipeline_on_attach IS
+	'internal: warns of rows that join a source without being inserted';
+
+REVOKE ALL ON FUNCTION @extschema@.sr_pipeline_on_drop, @extschema@.sr_pipeline_on_alter,
+	@extschema@.sr_pipeline_on_attach FROM PUBLIC;
 
 CREATE EVENT TRIGGER sr_pipeline_on_drop ON sql_drop
 	EXECUTE FUNCTION @extschema@.sr_pipeline_on_drop();
 CREATE EVENT TRIGGER sr_pipeline_on_alter ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
 	EXECUTE FUNCTION @extschema@.sr_pipeline_on_alter();
+CREATE EVENT TRIGGER sr_pipeline_on_attach ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
+	EXECUTE FUNCTION @extschema@.sr_pipeline_on_attach();
+ALTER EVENT TRIGGER sr_pipeline_on_attach ENABLE ALWAYS;
 ALTER EVENT TRIGGER sr_pipeline_on_drop ENABLE ALWAYS;
 ALTER EVENT TRIGGER sr_pipeline_on_alter ENABLE ALWAYS;
