@@ -3,9 +3,12 @@
 import json
 import math
 import random
+import re
 import struct
-from decimal import Decimal
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal, localcontext
 
+import psycopg
 import pytest
 
 from support import avro_random
@@ -198,6 +201,74 @@ def test_doubles_and_floats_are_correctly_rounded(db):
                FROM unnest(%s::text[]) n"""
     for double, expected_double, single, expected_single, text in rows(db, query, texts):
         assert (double[::-1], single[::-1]) == (expected_double, expected_single), text
+
+
+def check_array(db, items, texts, values):
+    """An array of these JSON texts gives the bytes that fastavro makes of the values."""
+    schema = {"type": "array", "items": items}
+    register(db, schema, subject := f"s{one(db, 'SELECT count(*) FROM sr_subjects')}")
+    assert body(db, f"[{','.join(texts)}]", subject) == avro_random.encode(schema, values)
+
+
+def test_doubles_near_the_middle_between_two(db):
+    rng = random.Random(1)
+    texts = ["0", "0.000", "1e12", "1e16", "1e-16", "1e-20", "1e-32", "1e-36", "9" * 24]
+    for _ in range(5000):
+        low = rng.uniform(-10, 10) * 10.0 ** rng.randint(-14, 36)
+        with localcontext(prec=rng.randint(1, 26)):
+            texts.append(str((Decimal(low) + Decimal(math.nextafter(low, 0))) / 2))
+    check_array(db, "double", texts, [float(text) for text in texts])
+
+
+def test_integers_of_each_length(db):
+    edges = [base**power for base in (2, 10) for power in range(64)]
+    numbers = [sign * (edge + step) for edge in edges for step in (-1, 0, 1) for sign in (1, -1)]
+    for kind, bits in (("int", 31), ("long", 63)):
+        fitting = [n for n in numbers if -(2**bits) <= n < 2**bits]
+        check_array(db, kind, map(str, fitting), fitting)
+
+
+def test_strings_and_symbols_of_each_length(db):
+    texts = ["".join(random.Random(n).choices("abcdef", k=n)) for n in range(140)]
+    check_array(db, ["string", "null"], map(json.dumps, [*texts, None]), [*texts, None])
+
+    symbols = [*texts[1:20], *(f"{first}_has_the_same_end" for first in "ABC")]
+    symbols += [f"S{n}" for n in range(100)]
+    enum = {"type": "enum", "name": "E", "symbols": symbols}
+    check_array(db, enum, map(json.dumps, symbols), symbols)
+    for stranger in ("D_has_the_same_end", "same_end", "", "S"):
+        with fails("22023", "a symbol of"):
+            body(db, f'["{stranger}"]', "s1")
+
+
+@pytest.mark.parametrize("unit", ["millis", "micros"])
+def test_timestamps_are_cut_to_their_unit(db, unit):
+    rng = random.Random(1)
+    start = datetime(1, 1, 1, tzinfo=UTC)
+    steps = [rng.randrange(315 * 10**15) for _ in range(3000)]
+    instants = [start + timedelta(microseconds=n - n % 10 ** rng.randint(0, 6)) for n in steps]
+    instants += [datetime(2024, 1, 1, tzinfo=UTC) + timedelta(days) for days in range(366)]
+    texts = [json.dumps(re.sub(r"(\.\d*?)0+\+", r"\1+", i.isoformat())) for i in instants]
+    check_array(db, logical("long", f"timestamp-{unit}"), texts, instants)
+
+
+def test_a_damaged_timestamp_fares_alike_alone_and_in_a_record(db):
+    """Only a record's fields are read a word at a time."""
+    micros = logical("long", "timestamp-micros")
+    register(db, micros, "alone")
+    register(db, record(f=micros), "field")
+
+    def outcome(value, subject):
+        try:
+            return body(db, json.dumps(value), subject)
+        except psycopg.DataError as error:
+            return error.sqlstate
+
+    for good in ("2023-02-28T23:59:59.25+00:00", "0001-10-31T20:00:00+00:00"):
+        for at in range(len(good)):
+            for other in ("", "0", "2", "4", "6", "9", "/", ":", ".", "U", "é"):
+                text = good[:at] + other + good[at + 1 :]
+                assert outcome({"f": text}, "field") == outcome(text, "alone"), text
 
 
 def test_decimals_of_any_size(db):

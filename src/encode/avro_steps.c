@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "encode/avro_steps.h"
+#include "schema/avro_schema.h"
 
 typedef struct Container
 {
@@ -15,11 +16,18 @@ typedef struct Container
 	SrAvroWriteStep *children;
 } Container;
 
+typedef struct Enum
+{
+	const SrType *type;
+	const SrSymbolSlot *slots;
+} Enum;
+
 /* Containers wait in a list, so that a long chain of types needs no stack. */
 typedef struct Compiler
 {
 	HTAB *containers;
 	List *unfinished;
+	HTAB *enums;
 } Compiler;
 
 static int
@@ -36,6 +44,57 @@ ChildType(const SrType *type, int position)
 	return type->kind == SR_KIND_UNION ? type->branches[position] : type->items;
 }
 
+static SrUsual
+UsualOf(const SrType *type)
+{
+	if (type->logical == SR_LOGICAL_TIMESTAMP && type->kind == SR_KIND_INT64 &&
+		type->unit != SR_NANOSECONDS)
+		return type->unit == SR_MILLISECONDS ? SR_USUAL_MILLIS
+											 : SR_USUAL_MICROS;
+
+	switch (type->logical == SR_LOGICAL_NONE ? type->kind : SR_KIND_ANY)
+	{
+		case SR_KIND_BOOLEAN:
+			return SR_USUAL_BOOLEAN;
+		case SR_KIND_INT32:
+			return SR_USUAL_INT;
+		case SR_KIND_INT64:
+			return SR_USUAL_LONG;
+		case SR_KIND_DOUBLE:
+			return SR_USUAL_DOUBLE;
+		case SR_KIND_STRING:
+			return SR_USUAL_STRING;
+		case SR_KIND_ENUM:
+			return SR_USUAL_ENUM;
+		default:
+			return SR_USUAL_NONE;
+	}
+}
+
+static const SrSymbolSlot *
+GetSlots(Compiler *compiler, const SrType *type)
+{
+	bool found;
+	Enum *entry = hash_search(compiler->enums, &type, HASH_ENTER, &found);
+	SrSymbolSlot *slots;
+
+	if (found)
+		return entry->slots;
+	entry->slots = slots = palloc0(sizeof(SrSymbolSlot) << SR_SYMBOL_SLOT_BITS);
+	for (int i = 0; i < Min(type->nsymbols, 1 << SR_SYMBOL_SLOT_BITS); i++)
+	{
+		const SrSymbol *symbol = &type->symbols[i];
+		SrItem name = SrStringItem(symbol->name, symbol->name_length);
+
+		/* A lenient schema may have a symbol twice, or an empty one. */
+		if (name.length > 0 &&
+			SrAvroFindSymbol(type, symbol->name, symbol->name_length) == i)
+			slots[SrSymbolSlotOf(SrSymbolTail(&name))] =
+				(SrSymbolSlot){SrSymbolTail(&name), name.length, i};
+	}
+	return slots;
+}
+
 static SrAvroWriteStep
 MakeStep(Compiler *compiler, const SrType *type)
 {
@@ -50,6 +109,9 @@ MakeStep(Compiler *compiler, const SrType *type)
 	}
 	step.type = type;
 	step.kind = type->logical == SR_LOGICAL_NONE ? type->kind : SR_KIND_ANY;
+	step.usual = UsualOf(type);
+	if (step.usual == SR_USUAL_ENUM)
+		step.slots = GetSlots(compiler, type);
 	if (CountChildren(type) == 0)
 		return step;
 
@@ -67,7 +129,10 @@ const SrAvroWriteStep *
 SrAvroCompileForWriting(const SrType *root)
 {
 	Compiler compiler = {
-		SrHashCreate("Avro containers", sizeof(SrType *), sizeof(Container))};
+		.containers = SrHashCreate("Avro containers", sizeof(SrType *),
+								   sizeof(Container)),
+		.enums = SrHashCreate("Avro enums", sizeof(SrType *), sizeof(Enum)),
+	};
 	SrAvroWriteStep *step = palloc(sizeof(SrAvroWriteStep));
 
 	*step = MakeStep(&compiler, root);
@@ -82,5 +147,6 @@ SrAvroCompileForWriting(const SrType *root)
 				MakeStep(&compiler, ChildType(container->type, i));
 	}
 	hash_destroy(compiler.containers);
+	hash_destroy(compiler.enums);
 	return step;
 }

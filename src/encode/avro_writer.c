@@ -7,6 +7,7 @@
 #include "utils/uuid.h"
 
 #include "encode/avro_branch.h"
+#include "encode/avro_usual.h"
 #include "encode/number.h"
 #include "encode/spelled.h"
 #include "encode/writer.h"
@@ -14,7 +15,7 @@
 #include "value/logical.h"
 #include "value/spell.h"
 
-static bool WriteOther(SrOutput *out, const SrAvroWriteStep *step,
+static bool WriteValue(SrOutput *out, const SrAvroWriteStep *step,
 					   const SrItem *item);
 static bool WriteUnion(SrOutput *out, const SrAvroWriteStep *step,
 					   const SrItem *item);
@@ -22,57 +23,9 @@ static bool WriteUnion(SrOutput *out, const SrAvroWriteStep *step,
 static inline void
 PutString(SrOutput *out, const void *data, Size length)
 {
-	uint8 *at;
-
 	SrOutputReserve(out, SR_MAX_VARINT_LENGTH + length);
-	at = SrWriteVarint(out->at, (uint64) length << 1);
-	out->at = at + length;
-	memcpy(at, data, length);
-}
-
-/* The commonest types are written here, inline in the loops of containers. */
-static pg_attribute_always_inline bool
-WriteValue(SrOutput *out, const SrAvroWriteStep *step, const SrItem *item)
-{
-	int64 integer;
-	float8 real;
-
-	if (step->null_branch != SR_NOT_NULLABLE)
-	{
-		bool is_null = item->type == JENTRY_ISNULL;
-
-		*SrPutSpace(out, 1) =
-			(uint8) SrZigzagEncode(step->null_branch == is_null);
-		if (is_null)
-			return true;
-	}
-
-	switch (step->kind)
-	{
-		case SR_KIND_STRING:
-			if (unlikely(item->type != JENTRY_ISSTRING))
-				return SrItemMismatch(out->builder, item, "a string");
-			PutString(out, item->data, item->length);
-			return true;
-		case SR_KIND_INT32:
-		case SR_KIND_INT64:
-			if (!SrItemToInteger(out->builder, item, step->kind, &integer))
-				return false;
-			SrPutZigzag(out, integer);
-			return true;
-		case SR_KIND_DOUBLE:
-			if (!SrItemToDouble(out->builder, item, &real))
-				return false;
-			SrPutDouble(out, real);
-			return true;
-		case SR_KIND_BOOLEAN:
-			if (unlikely(!SrItemIsBoolean(item)))
-				return SrItemMismatch(out->builder, item, "a boolean");
-			*SrPutSpace(out, 1) = item->type == JENTRY_ISBOOL_TRUE;
-			return true;
-		default:
-			return WriteOther(out, step, item);
-	}
+	out->at = (uint8 *) SrCopyBytes(
+		(char *) SrWriteVarint(out->at, (uint64) length << 1), data, length);
 }
 
 /* The position of the null branch, or -1 */
@@ -106,31 +59,68 @@ WriteMissing(SrOutput *out, const SrField *field)
 	return true;
 }
 
+static pg_noinline bool
+WriteField(SrOutput *out, const SrAvroWriteStep *record,
+		   const SrAvroWriteStep *step, const SrItem *item)
+{
+	const SrField *field = &record->type->fields[step - record->children];
+
+	return (item->type == SR_ITEM_MISSING ? WriteMissing(out, field)
+										  : WriteValue(out, step, item)) ||
+		   SrErrorInField(out->builder->error, field->name, field->name_length);
+}
+
 static bool
-WriteRecord(SrOutput *out, const SrAvroWriteStep *step, const SrItem *object,
+WriteRecord(SrOutput *out, const SrAvroWriteStep *record, const SrItem *object,
 			bool tagged)
 {
-	const SrType *record = step->type;
-	const SrItem *items = SrItemFields(out->builder, object, record, tagged);
-	const SrAvroWriteStep *steps = step->children;
-	int count = record->nfields;
+	const SrItem *item =
+		SrItemFields(out->builder, object, record->type, tagged);
+	const SrAvroWriteStep *step = record->children;
+	uint8 *at = out->at; /* a copy, so that it stays in a register */
 
-	if (items == NULL || !SrBuilderEnter(out->builder))
+	if (item == NULL || !SrBuilderEnter(out->builder))
 		return false;
-	for (int i = 0; i < count; i++)
+	for (const SrItem *end = item + record->type->nfields; item < end;
+		 item++, step++)
 	{
-		if (unlikely(items[i].type == SR_ITEM_MISSING
-						 ? !WriteMissing(out, &record->fields[i])
-						 : !WriteValue(out, &steps[i], &items[i])))
-			return SrErrorInField(out->builder->error, record->fields[i].name,
-								  record->fields[i].name_length);
+		uint8 *next = likely(out->end - at >= SR_USUAL_ROOM)
+						  ? SrStoreUsual(at, step, item)
+						  : NULL;
+
+		if (next == NULL)
+		{
+			out->at = at;
+			if (!WriteField(out, record, step, item))
+				return false;
+			next = out->at;
+		}
+		at = next;
 	}
+	out->at = at;
 	SrBuilderLeave(out->builder);
 	return true;
 }
 
+/* An array's item, or a map's value */
+static pg_attribute_always_inline bool
+WriteChild(SrOutput *out, const SrAvroWriteStep *step, const SrItem *item)
+{
+	uint8 *next;
+
+	if (step->kind == SR_KIND_RECORD && step->null_branch == SR_NOT_NULLABLE)
+		return WriteRecord(out, step, item, false);
+	next = likely(out->end - out->at >= SR_USUAL_ROOM)
+			   ? SrStoreUsual(out->at, step, item)
+			   : NULL;
+	if (next == NULL)
+		return WriteValue(out, step, item);
+	out->at = next;
+	return true;
+}
+
 /* All items go in one block. */
-static bool
+static inline bool
 BeginBlock(SrOutput *out, uint32 count)
 {
 	if (count > 0)
@@ -138,10 +128,10 @@ BeginBlock(SrOutput *out, uint32 count)
 	return SrBuilderCount(out->builder, count) && SrBuilderEnter(out->builder);
 }
 
-static bool
+static inline bool
 EndBlock(SrOutput *out)
 {
-	SrPutZigzag(out, 0);
+	*SrPutSpace(out, 1) = 0;
 	SrBuilderLeave(out->builder);
 	return true;
 }
@@ -163,7 +153,7 @@ WriteArray(SrOutput *out, const SrAvroWriteStep *step, const SrItem *array)
 		SrItem item = SrNextChild(&cursor);
 
 		CHECK_FOR_INTERRUPTS();
-		if (!WriteValue(out, step->children, &item))
+		if (!WriteChild(out, step->children, &item))
 			return SrErrorInItem(out->builder->error, i);
 	}
 	return EndBlock(out);
@@ -190,7 +180,7 @@ WriteMap(SrOutput *out, const SrAvroWriteStep *step, const SrItem *object)
 
 		CHECK_FOR_INTERRUPTS();
 		PutString(out, key.data, key.length);
-		if (!WriteValue(out, step->children, &value))
+		if (!WriteChild(out, step->children, &value))
 			return SrErrorInField(out->builder->error, key.data,
 								  (int) key.length);
 	}
@@ -369,10 +359,21 @@ WriteLogical(SrOutput *out, const SrType *type, const SrItem *item)
 }
 
 static bool
-WriteOther(SrOutput *out, const SrAvroWriteStep *step, const SrItem *item)
+WriteValue(SrOutput *out, const SrAvroWriteStep *step, const SrItem *item)
 {
 	const SrType *type = step->type;
-	float4 real;
+	int64 integer;
+	float4 single;
+	float8 real;
+
+	if (step->null_branch != SR_NOT_NULLABLE)
+	{
+		bool is_null = item->type == JENTRY_ISNULL;
+
+		*SrPutSpace(out, 1) = SrAvroBranchByte(step, is_null);
+		if (is_null)
+			return true;
+	}
 
 	switch (step->kind)
 	{
@@ -383,10 +384,31 @@ WriteOther(SrOutput *out, const SrAvroWriteStep *step, const SrItem *item)
 		case SR_KIND_NULL:
 			return item->type == JENTRY_ISNULL ||
 				   SrItemMismatch(out->builder, item, "null");
-		case SR_KIND_FLOAT:
-			if (!SrItemToFloat(out->builder, item, &real))
+		case SR_KIND_BOOLEAN:
+			if (!SrItemIsBoolean(item))
+				return SrItemMismatch(out->builder, item, "a boolean");
+			*SrPutSpace(out, 1) = item->type == JENTRY_ISBOOL_TRUE;
+			return true;
+		case SR_KIND_INT32:
+		case SR_KIND_INT64:
+			if (!SrItemToInteger(out->builder, item, step->kind, &integer))
 				return false;
-			SrPutFloat(out, real);
+			SrPutZigzag(out, integer);
+			return true;
+		case SR_KIND_FLOAT:
+			if (!SrItemToFloat(out->builder, item, &single))
+				return false;
+			SrPutFloat(out, single);
+			return true;
+		case SR_KIND_DOUBLE:
+			if (!SrItemToDouble(out->builder, item, &real))
+				return false;
+			SrPutDouble(out, real);
+			return true;
+		case SR_KIND_STRING:
+			if (item->type != JENTRY_ISSTRING)
+				return SrItemMismatch(out->builder, item, "a string");
+			PutString(out, item->data, item->length);
 			return true;
 		case SR_KIND_BYTES:
 		case SR_KIND_FIXED:

@@ -226,15 +226,19 @@ DropLength(SrOutput *out, Size offset)
 
 /*
  * A stored value is rarely in the CPU's cache, and waiting for it takes as long
- * as encoding a small one.  A page fills from its end, so a scan's next value
- * lies just below this one.  Where it does not, the hint does no harm.
+ * as encoding a small one.  Ask for all of it at once, and for a scan's next
+ * value, which lies just below because a page fills from its end.  Where it
+ * does not, the hint does no harm.
  */
 static inline void
-PrefetchNext(const Jsonb *value)
+Prefetch(const Jsonb *value)
 {
-	Size size = Min(VARSIZE(value), BLCKSZ / 2) + 2 * CACHE_LINE;
+	Size size = Min(VARSIZE(value), BLCKSZ / 2) + CACHE_LINE;
 
-	for (Size distance = CACHE_LINE; distance <= size; distance += CACHE_LINE)
+	for (Size distance = CACHE_LINE; distance < size; distance += CACHE_LINE)
+		__builtin_prefetch((const void *) ((uintptr_t) value + distance));
+	for (Size distance = CACHE_LINE; distance <= size + CACHE_LINE;
+		 distance += CACHE_LINE)
 		__builtin_prefetch((const void *) ((uintptr_t) value - distance));
 }
 
@@ -245,7 +249,7 @@ SrEncode(const SrEncoder *encoder, Jsonb *value)
 	SrError error;
 	SrOutput out;
 
-	PrefetchNext(value);
+	Prefetch(value);
 	SrBuilderInit(&builder, &sr_limits, NULL, &error);
 	SrOutputInit(&out, &builder);
 	SrPutBytes(&out, encoder->prefix.data, encoder->prefix.len);

@@ -29,7 +29,25 @@ SrRootItem(Jsonb *jsonb)
 SrItem
 SrNumericItem(Numeric numeric)
 {
-	return (SrItem){(const char *) numeric, VARSIZE(numeric), JENTRY_ISNUMERIC};
+	JsonbValue number = {.type = jbvNumeric, .val.numeric = numeric};
+
+	return SrRootItem(JsonbValueToJsonb(&number));
+}
+
+static Jsonb *
+StringToJsonb(const char *data, int length)
+{
+	JsonbValue string = {.type = jbvString};
+
+	string.val.string.val = unconstify(char *, data);
+	string.val.string.len = length;
+	return JsonbValueToJsonb(&string);
+}
+
+SrItem
+SrStringItem(const char *data, int length)
+{
+	return SrRootItem(StringToJsonb(data, length));
 }
 
 SrItem
@@ -52,7 +70,6 @@ SrItemMember(const SrItem *object, const char *key)
 char *
 SrItemToJson(const SrItem *item)
 {
-	JsonbValue string = {.type = jbvString};
 	Jsonb *jsonb;
 
 	switch (item->type)
@@ -61,9 +78,7 @@ SrItemToJson(const SrItem *item)
 			return JsonbToCString(NULL, SrItemContainer(item),
 								  (int) item->length);
 		case JENTRY_ISSTRING:
-			string.val.string.val = unconstify(char *, item->data);
-			string.val.string.len = (int) item->length;
-			jsonb = JsonbValueToJsonb(&string);
+			jsonb = StringToJsonb(item->data, (int) item->length);
 			return JsonbToCString(NULL, &jsonb->root, (int) item->length);
 		case JENTRY_ISNUMERIC:
 			return DatumGetCString(DirectFunctionCall1(
@@ -100,7 +115,7 @@ TakeAllFields(const SrItem *object, const SrType *record, SrItem *fields)
 }
 
 /* Keys and key_order are sorted alike, so one pass over both pairs them. */
-static bool
+static pg_noinline bool
 MergeFields(SrBuilder *builder, const SrItem *object, const SrType *record,
 			bool tagged, SrItem *fields)
 {

@@ -16,6 +16,10 @@
 /* The type of a field that the object lacks; no JEntry has it. */
 #define SR_ITEM_MISSING JENTRY_TYPEMASK
 
+/*
+ * At least 12 bytes of jsonb's headers come before a string or number, so one
+ * may load a word that ends where the value does, however short the value is.
+ */
 typedef struct SrItem
 {
 	const char *data; /* before any padding */
@@ -118,7 +122,10 @@ SrNextChild(SrCursor *cursor)
 }
 
 extern SrItem SrRootItem(Jsonb *jsonb);
+
+/* These copy the value into a jsonb. */
 extern SrItem SrNumericItem(Numeric numeric);
+extern SrItem SrStringItem(const char *data, int length);
 
 /* An object's member, which may be missing */
 extern SrItem SrItemMember(const SrItem *object, const char *key);

@@ -7,16 +7,28 @@
 #include <math.h>
 
 #include "common/int.h"
-#include "port/pg_bitutils.h"
 
 #include "encode/number.h"
-#include "value/numeric.h"
 
 #define DECIMALS_PER_DIGIT 4
-#define MAX_DIVIDED_DIGITS 6
 
 /* No numeric has more, so more can come only from a schema's absurd scale. */
 #define MAX_PRECISION (131072 + 16383)
+
+const SrPower sr_powers_of_base[SR_POWERS] = {
+	{UINT64CONST(0xCFB11EAD453994BA), -170},
+	{UINT64CONST(0xFD87B5F28300CA0D), -157},
+	{UINT64CONST(0x9ABE14CD44753B52), -143},
+	{UINT64CONST(0xBCE5086492111AEA), -130},
+	{UINT64CONST(0xE69594BEC44DE15B), -117},
+	{UINT64CONST(0x8CBCCC096F5088CB), -103},
+	{UINT64CONST(0xABCC77118461CEFC), -90},
+	{UINT64CONST(0xD1B71758E219652B), -77},
+	{UINT64CONST(0x8000000000000000), -63},
+	{UINT64CONST(0x9C40000000000000), -50},
+	{UINT64CONST(0xBEBC200000000000), -37},
+	{UINT64CONST(0xE8D4A51000000000), -24},
+};
 
 /* The number as mantissa * 10^exponent, where the mantissa ends in no zero */
 typedef struct Mantissa
@@ -72,7 +84,8 @@ SrItemToIntegerSlow(SrBuilder *builder, const SrItem *item, SrKind kind,
 	for (int i = 0; i <= number.weight && !overflow; i++)
 		overflow =
 			pg_mul_u64_overflow(magnitude, SR_NUMERIC_BASE, &magnitude) ||
-			pg_add_u64_overflow(magnitude, SrNumberDigit(&number, i),
+			pg_add_u64_overflow(magnitude,
+								i < number.ndigits ? number.digits[i] : 0,
 								&magnitude);
 	if (unlikely(overflow || magnitude > limits[kind][number.negative]))
 		return SrItemOutOfRange(builder, item,
@@ -80,79 +93,6 @@ SrItemToIntegerSlow(SrBuilder *builder, const SrItem *item, SrKind kind,
 
 	*result = (int64) (number.negative ? 0 - magnitude : magnitude);
 	return true;
-}
-
-/* 2^-shift, for a shift that keeps it a normal double */
-static inline float8
-PowerOfTwo(int shift)
-{
-	uint64 bits = (uint64) (1023 - shift) << 52;
-	float8 power;
-
-	memcpy(&power, &bits, sizeof(power));
-	return power;
-}
-
-/*
- * Round the number's magnitude correctly by one integer division.  Fails for
- * more digits than the shortest form of a double has, and for a large exponent.
- */
-static pg_attribute_always_inline bool
-Divide(const SrNumber *number, bool single, float8 *result)
-{
-#ifdef HAVE_INT128
-	/* 10,000 is 625 * 2^4, and the twos are left to the exponent. */
-	static const uint64 powers_of_625[MAX_DIVIDED_DIGITS + 1] = {
-		1,
-		625,
-		390625,
-		244140625,
-		152587890625,
-		95367431640625,
-		59604644775390625,
-	};
-	int count = Max(number->ndigits, number->weight + 1);
-	int fraction = count - 1 - number->weight;
-	uint128 dividend = 0;
-	uint64 divisor;
-	uint64 quotient;
-	int64 bits;
-	int shift;
-
-	/* Few digits and their divisor are exact as doubles, so only this rounds.
-	 */
-	if (!single && number->ndigits <= 3 && (uint32) (number->weight + 2) <= 4)
-	{
-		*result =
-			(float8) (SrNumberDigit(number, 0) * INT64CONST(100000000) +
-					  SrNumberDigit(number, 1) * INT64CONST(10000) +
-					  SrNumberDigit(number, 2)) /
-			(float8)
-				sr_powers_of_ten[(2 - number->weight) * DECIMALS_PER_DIGIT];
-		return true;
-	}
-
-	if (count > MAX_DIVIDED_DIGITS || fraction > MAX_DIVIDED_DIGITS)
-		return false;
-	for (int i = 0; i < count; i++)
-		dividend = dividend * SR_NUMERIC_BASE + SrNumberDigit(number, i);
-	divisor = powers_of_625[fraction];
-
-	/* Get 61 or 62 bits, the lowest of which says that more would follow. */
-	shift = 61 + pg_leftmost_one_pos64(divisor) -
-			(dividend >> 64 ? 64 + pg_leftmost_one_pos64(dividend >> 64)
-							: pg_leftmost_one_pos64((uint64) dividend | 1));
-	if (shift < 0)
-		return false;
-	dividend <<= shift;
-	quotient = (uint64) (dividend / divisor);
-	bits = (int64) (quotient | ((uint128) quotient * divisor != dividend));
-	*result = (single ? (float4) bits : (float8) bits) *
-			  PowerOfTwo(shift + fraction * DECIMALS_PER_DIGIT);
-	return true;
-#else
-	return false;
-#endif
 }
 
 static bool
@@ -173,23 +113,17 @@ ReadNonFinite(SrBuilder *builder, const SrItem *item, float8 *result)
 static pg_attribute_always_inline bool
 ToFloating(SrBuilder *builder, const SrItem *item, bool single, float8 *result)
 {
-	SrNumber number;
 	char *text;
 
 	if (unlikely(item->type != JENTRY_ISNUMERIC))
 		return ReadNonFinite(builder, item, result);
-
-	number = SrItemNumber(item);
-	if (likely(Divide(&number, single, result)))
-	{
-		*result *= 1 - 2 * number.negative;
+	if (likely(SrUsualFloating(item, single, result)))
 		return true;
-	}
 
 	text = SrItemToJson(item);
 	*result = single ? strtof(text, NULL) : strtod(text, NULL);
 	pfree(text);
-	if (*result == 0 || isinf(*result))
+	if ((*result == 0 && SrItemNumber(item).ndigits > 0) || isinf(*result))
 		return SrItemOutOfRange(builder, item, single ? "float" : "double");
 	return true;
 }

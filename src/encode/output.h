@@ -8,7 +8,6 @@
 #define SR_OUTPUT_H
 
 #include "port/pg_bitutils.h"
-#include "port/pg_bswap.h"
 
 #include "base/varint.h"
 #include "value/builder.h"
@@ -68,34 +67,46 @@ SrPutBytes(SrOutput *out, const void *data, Size length)
 static inline void
 SrPutFixed(SrOutput *out, uint64 bits, Size length)
 {
-#ifdef WORDS_BIGENDIAN
-	bits = pg_bswap64(bits);
-#endif
+	bits = SrLittleEndian(bits);
 	SrPutBytes(out, &bits, length);
 }
 
-/* Integers' lengths vary too much for a loop, so up to 8 bytes go at once. */
-static pg_attribute_always_inline void
-SrPutVarint(SrOutput *out, uint64 value)
+static inline void
+SrStoreWord(uint8 *at, uint64 word)
 {
-	int extra_bytes;
+	word = SrLittleEndian(word);
+	memcpy(at, &word, sizeof(word));
+}
+
+/*
+ * As SrWriteVarint, but it may use all of SR_MAX_VARINT_LENGTH.  Integers'
+ * lengths vary too much for a loop, so up to 8 bytes go at once.
+ */
+static pg_attribute_always_inline uint8 *
+SrStoreVarint(uint8 *at, uint64 value)
+{
+	static const uint64 flags[] = {
+		0,			0x80,		  0x8080,		  0x808080,
+		0x80808080, 0x8080808080, 0x808080808080, 0x80808080808080};
+	uint32 extra_bytes;
 
 	if (unlikely(value >> 56 != 0))
-	{
-		SrOutputReserve(out, SR_MAX_VARINT_LENGTH);
-		out->at = SrWriteVarint(out->at, value);
-		return;
-	}
+		return SrWriteVarint(at, value);
 
 	/* Open a gap after each 28 bits, each 14 and each 7, for the flags. */
 	extra_bytes = pg_leftmost_one_pos64(value | 1) / 7u;
-	value += (value & UINT64CONST(0x00FFFFFFF0000000)) * 15;
+	value = (value & 0x0FFFFFFF) | value >> 28 << 32;
 	value += (value & UINT64CONST(0x0FFFC0000FFFC000)) * 3;
 	value += value & UINT64CONST(0x3F803F803F803F80);
-	value |= UINT64CONST(0x8080808080808080) &
-			 ((UINT64CONST(1) << 8 * extra_bytes) - 1);
-	SrPutFixed(out, value, sizeof(value));
-	out->at -= sizeof(value) - 1 - extra_bytes;
+	SrStoreWord(at, value | flags[extra_bytes]);
+	return at + extra_bytes + 1;
+}
+
+static pg_attribute_always_inline void
+SrPutVarint(SrOutput *out, uint64 value)
+{
+	SrOutputReserve(out, SR_MAX_VARINT_LENGTH);
+	out->at = SrStoreVarint(out->at, value);
 }
 
 static pg_attribute_always_inline void

@@ -10,6 +10,7 @@
 #include "encode/number.h"
 #include "encode/proto_writer.h"
 #include "encode/spelled.h"
+#include "encode/utc_timestamp.h"
 #include "schema/proto_schema.h"
 #include "value/temporal.h"
 
@@ -63,6 +64,14 @@ WriteSeconds(SrProtoWriter *writer, const SrType *message, const SrItem *item)
 	SrValue value;
 	int64 seconds;
 	int32 nanos;
+	uint32 micros;
+
+	if (message->logical == SR_LOGICAL_TIMESTAMP &&
+		item->type == JENTRY_ISSTRING &&
+		SrReadUtcTimestamp(item, &seconds, &micros))
+		return PutIntegers(
+			writer->out, 1, 2,
+			(int64[]){seconds, (int64) micros * SR_NANOS_PER_MICRO});
 
 	if (!SrItemToLogical(writer->builder, item, message->logical, &value) ||
 		!SrTemporalToSeconds(writer->builder, &value, &seconds, &nanos))
