@@ -450,8 +450,9 @@ SrValueToDatumSlow(SrTarget *target, SrBuilder *builder, const SrValue *value,
 {
 	int64 size_before = builder->datums_size;
 
-	*datum = (Datum) 0;
 	*isnull = SrValueIsNull(value);
+	if (*isnull)
+		*datum = (Datum) 0;
 	if ((*isnull || Convert(target, builder, value, datum)) &&
 		CountDatum(target, builder, size_before, *datum, *isnull) &&
 		(target->typid == target->base_typid ||

@@ -18,7 +18,7 @@ SrResolve(const SrSchemaKey *key, MemoryContext owner, SrError *error)
 }
 
 void
-SrGateCheck(const char *subject, SrMode minimum)
+SrGateCheck(const char *name, SrMode minimum)
 {
 }
 
