@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -17,6 +16,7 @@
 #include "utils/typcache.h"
 
 #include "load/source.h"
+#include "value/tuple.h"
 
 #define BASE_ARG 0
 #define SOURCE_ARG 1
@@ -29,6 +29,7 @@ typedef struct RowSet
 	const SrRow *base; /* may be NULL */
 	SrRow row;
 	TupleDesc desc;
+	SrTupleLayout *layout;
 	Tuplestorestate *rows;
 
 	Oid domain; /* the row type, if it is a domain over a composite */
@@ -47,10 +48,9 @@ DecodeRow(const SrSourceRow *source_row, void *arg)
 					 set->base, row, &error))
 		SrSourceRaise(set->options, source_row, &error);
 	if (OidIsValid(set->domain))
-		domain_check(HeapTupleGetDatum(
-						 heap_form_tuple(set->desc, row->values, row->nulls)),
-					 false, set->domain, &set->domain_cache, set->context);
-	tuplestore_putvalues(set->rows, set->desc, row->values, row->nulls);
+		domain_check(SrFormComposite(set->layout, row), false, set->domain,
+					 &set->domain_cache, set->context);
+	tuplestore_puttuple(set->rows, SrFormTuple(set->layout, row));
 }
 
 /* Rows go to a tuplestore, which spills to disk past work_mem. */
@@ -82,6 +82,7 @@ StartResult(FunctionCallInfo fcinfo, RowSet *set)
 	MemoryContextSwitchTo(caller);
 
 	set->desc = result->setDesc;
+	set->layout = SrTupleLayoutCreate(set->desc);
 	set->rows = result->setResult;
 	set->domain = getBaseType(type) != type ? type : InvalidOid;
 }

@@ -18,6 +18,7 @@
 #include "utils/rls.h"
 
 #include "load/heap_writer.h"
+#include "value/tuple.h"
 
 /* A batch ends at either.  That keeps it and its slots in the CPU's cache. */
 #define BATCH_ROWS 250
@@ -37,8 +38,8 @@ struct SrHeapWriter
 	bool same_layout;	  /* a given row is the table's row as it stands */
 	SrRow row;
 
-	TupleDesc
-		slot_desc; /* a copy, as pinning the table's for each slot is slow */
+	SrTupleLayout *layout;
+	TupleDesc slot_desc; /* a copy: pinning the table's for each slot is slow */
 	TupleTableSlot *slots[BATCH_ROWS];
 	int batch_rows;
 	Size batch_bytes;
@@ -142,8 +143,8 @@ SrHeapWriterBegin(Relation table, TupleDesc desc)
 	if (!FindPositions(writer, desc) || !PrepareDefaults(writer))
 		return NULL;
 
-	writer->row.values = palloc0(sizeof(Datum) * natts);
-	writer->row.nulls = palloc0(sizeof(bool) * natts);
+	writer->row = SrNullRow(natts);
+	writer->layout = SrTupleLayoutCreate(RelationGetDescr(table));
 	writer->slot_desc = CreateTupleDescCopy(RelationGetDescr(table));
 	writer->estate = CreateExecutorState();
 	writer->result = makeNode(ResultRelInfo);
@@ -229,7 +230,7 @@ SrHeapWriterAdd(SrHeapWriter *writer, const SrRow *row)
 	MemoryContextSwitchTo(GetPerTupleMemoryContext(writer->estate));
 	if (!writer->same_layout)
 		row = CompleteRow(writer, row);
-	tuple = heap_form_tuple(desc, row->values, row->nulls);
+	tuple = SrFormTuple(writer->layout, row);
 	tuple->t_tableOid = RelationGetRelid(writer->table);
 
 	/* A slot that did not own its tuple would copy it before the insert. */

@@ -124,8 +124,7 @@ MakeLayout(Load *load)
 								 .check_writer = MeetWriter,
 								 .arg = load};
 	load->decoder = SrDecoderCreate(&load->spec);
-	load->row.values = palloc(sizeof(Datum) * (carried + decoded));
-	load->row.nulls = palloc(sizeof(bool) * (carried + decoded));
+	load->row = SrNullRow(carried + decoded);
 	load->decoded.values = load->row.values + carried;
 	load->decoded.nulls = load->row.nulls + carried;
 	load->outdated = false;
