@@ -72,7 +72,7 @@ COMMENT ON FUNCTION @extschema@.sr_pipeline_on_alter IS
 	'internal: guards the columns that pipelines read, and their triggers';
 
 CREATE FUNCTION @extschema@.sr_attached_partition(command pg_ddl_command) RETURNS text
-	AS 'MODULE_PATHNAME' LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+	AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION @extschema@.sr_attached_partition IS
 	'internal: the unqualified name of the partition that a command attaches';
 
