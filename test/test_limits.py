@@ -30,8 +30,10 @@ FIRST_MESSAGE = b"\0"
 
 
 @pytest.fixture(autouse=True)
-def caps(db):
+def caps(db, pytestconfig):
     db.execute("SET statement_timeout = '60s'")
+    if pytestconfig.pluginmanager.has_plugin("fuzz.sanitized"):
+        return  # AddressSanitizer holds freed memory back.
     db.execute("LOAD 'schema_registry'")
     pid = db.info.backend_pid
     (kilobytes,) = re.findall(r"VmSize:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())

@@ -183,7 +183,7 @@ Palloc0(Size size)
 }
 
 void *
-SrGuardedAlloc(Size size)
+SrAllocateCells(SrBuilder *builder, Size size)
 {
 	return MemoryContextAllocHuge(CurrentGuardedContext(), size);
 }

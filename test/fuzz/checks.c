@@ -119,7 +119,8 @@ CompareColumn(Form_pg_attribute column, const char *printed, JsonbValue *member)
 
 /*
  * Columns for the fields, or for the whole of what is not a record.  With a
- * variation, they have other types and only some fields are read.
+ * variation, they have other types, only some fields are read, and those may go
+ * by name.
  */
 static void
 ChooseColumns(SrDecoderSpec *spec, const SrType *type, uint32 variation)
@@ -133,21 +134,27 @@ ChooseColumns(SrDecoderSpec *spec, const SrType *type, uint32 variation)
 	for (int i = 0; i < count; i++)
 	{
 		uint32 choice = murmurhash32(variation + i);
+		const char *name = SR_VALUE_COLUMN;
 		Oid typid;
 		int32 typmod;
 
 		SrColumnType(is_record ? type->fields[i].type : type, &typid, &typmod);
 		sources[i].mode = SR_COLUMN_BY_PATH;
 		if (is_record)
+		{
 			sources[i].path = list_make1(pstrdup(type->fields[i].name));
+			name = SrColumnName(sources[i].path, false);
+		}
 		if (variation != 0)
 		{
 			typid = other_types[choice % lengthof(other_types)].typid;
 			typmod = other_types[choice % lengthof(other_types)].typmod;
 			if ((choice >> 16) % count > 1)
 				sources[i].mode = SR_COLUMN_NONE;
+			else if (variation % 4 == 0)
+				sources[i] = (SrColumnSource){.mode = SR_COLUMN_BY_NAME};
 		}
-		TupleDescInitEntry(spec->desc, (AttrNumber) (i + 1), "column", typid,
+		TupleDescInitEntry(spec->desc, (AttrNumber) (i + 1), name, typid,
 						   typmod, 0);
 	}
 }

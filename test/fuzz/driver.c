@@ -50,6 +50,7 @@ BlamesTheInput(int sqlstate)
 	return ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_DATA_EXCEPTION ||
 		   sqlstate == ERRCODE_PROGRAM_LIMIT_EXCEEDED ||
 		   sqlstate == ERRCODE_STATEMENT_TOO_COMPLEX ||
+		   sqlstate == ERRCODE_AMBIGUOUS_COLUMN ||
 		   sqlstate == ERRCODE_FEATURE_NOT_SUPPORTED;
 }
 

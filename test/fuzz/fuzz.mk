@@ -6,13 +6,14 @@ SANITIZERS = -fsanitize=address,undefined -fno-sanitize-recover=all -shared-liba
 clang_runtime = $(shell $(CLANG_FOR_FUZZ) -print-file-name=libclang_rt.$(1)-$(shell uname -m).$(2))
 
 INSTRUMENTED = $(addprefix build/fuzz/,$(OBJS) test/fuzz/allocator.o)
-# The fuzzers leave out the areas that they never call, which halves their build.
+# The fuzzers leave out the areas that they never call, and bring their own registry.
 FUZZED = $(filter-out $(foreach area,encode load registry,build/fuzz/src/$(area)/%) \
 	build/fuzz/src/schema_registry.o %/resolved.o %/functions.o,$(INSTRUMENTED))
 HARNESS = $(patsubst %,build/fuzz/test/fuzz/%.o,driver mutator checks registry targets)
 
 LINK_INSTRUMENTED = $(CLANG_FOR_FUZZ) $(SANITIZERS) -shared -Wl,-Bsymbolic \
 	-Wl,--wrap=AllocSetContextCreateInternal,--wrap=palloc,--wrap=palloc0 \
+	-Wl,--wrap=SrBuilderAllocSlow \
 	-o $@ $^ $(shell pkg-config --libs $(LIBRARIES)) -lm
 
 .PHONY: fuzz fuzz-short test-sanitized
@@ -20,7 +21,7 @@ LINK_INSTRUMENTED = $(CLANG_FOR_FUZZ) $(SANITIZERS) -shared -Wl,-Bsymbolic \
 fuzz:
 	@test/setup.sh test fuzz
 	@$(MAKE) -s build/fuzz/fuzzers.so $(VENV)/test.stamp
-	cd test && $(VENV_BIN)/python -m fuzz $(FUZZ_ARGS)
+	PYTHONPATH=test $(VENV_BIN)/python -m fuzz $(FUZZ_ARGS)
 
 fuzz-short:
 	@$(MAKE) fuzz FUZZ_ARGS="--runs 2000 --seed 1 --fresh"
