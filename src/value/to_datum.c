@@ -327,9 +327,9 @@ ConvertScalar(const SrTarget *target, const SrValue *value, Datum *datum)
  */
 static inline bool
 CountDatum(const SrTarget *target, SrBuilder *builder, int64 size_before,
-		   Datum datum, bool isnull)
+		   Datum datum)
 {
-	if (isnull || target->typlen != -1)
+	if (target->typlen != -1 || DatumGetPointer(datum) == NULL)
 		return true;
 	builder->datums_size =
 		size_before + (int64) VARSIZE_ANY(DatumGetPointer(datum));
@@ -342,10 +342,9 @@ ConvertItem(SrTarget *element, SrBuilder *builder, const SrValue *item,
 {
 	int64 size_before = builder->datums_size;
 	Datum *datum = next->values++;
-	bool *isnull = next->nulls++;
 
-	return SrValueToDatum(element, builder, item, datum, isnull) &&
-		   CountDatum(element, builder, size_before, *datum, *isnull);
+	return SrValueToDatum(element, builder, item, datum, next->nulls++) &&
+		   CountDatum(element, builder, size_before, *datum);
 }
 
 /* Convert the items at one level of an array, and append them to the row. */
@@ -454,7 +453,7 @@ SrValueToDatumSlow(SrTarget *target, SrBuilder *builder, const SrValue *value,
 	if (*isnull)
 		*datum = (Datum) 0;
 	if ((*isnull || Convert(target, builder, value, datum)) &&
-		CountDatum(target, builder, size_before, *datum, *isnull) &&
+		CountDatum(target, builder, size_before, *datum) &&
 		(target->typid == target->base_typid ||
 		 CallType(target, builder->error, NULL, datum, *isnull)))
 		return true;
