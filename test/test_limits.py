@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from support.cluster import SERVER_USER
-from support.landing import record, register
+from support.landing import decimal, record, register
 from support.protoc import field, varint
 from support.sql import configure, fails, frame, one
 
@@ -258,6 +258,22 @@ def test_digits_of_a_number(db):
     decimal_id = register(db, record(d={"type": "bytes", "logicalType": "decimal", "precision": 9}))
     with fails("22003"):
         one(db, SIZE, frame(decimal_id, long(MEGABYTE) + b"\x7f" * MEGABYTE))
+
+
+def test_many_wide_decimals(db):
+    prefix = glue_prefix(db, array(decimal(131_000, 0)))
+
+    def payload(count, width):
+        return prefix + zlib.compress(
+            long(count) + (long(width) + b"\x7f" * width) * count + b"\0", 1
+        )
+
+    digits = one(db, "SELECT length(sr_decode(%b) ->> 0)", payload(1, 50_000))
+    assert digits == 120_412  # 50,000 * log10(256), rounded up
+    with fails("54000", "max_items"):
+        one(db, SIZE, payload(2000, 50_000))
+    with fails("54000", "max_decoded_size"):
+        one(db, SIZE, payload(MAX_ITEMS, 10))
 
 
 def test_steps_of_a_message_index(db):

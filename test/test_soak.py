@@ -113,7 +113,7 @@ class Soak:
         self.persist(run, db, PIPELINES[worker % len(PIPELINES)])
 
 
-def test_soak(connect):
+def test_soak(connect, pytestconfig):
     with MockRegistry() as registry:
         soak = Soak(registry)
         jobs = {
@@ -161,4 +161,6 @@ def test_soak(connect):
     print(f"{len(registry.requests)} requests, {len(soak.outages)} outages, kB grown: {growth}")
     assert soak.outages
     assert max(sockets for _, sockets in last) <= MAX_SOCKETS
-    assert max(growth) <= MEMORY_SLACK_KB
+    # AddressSanitizer holds freed memory back.
+    if not pytestconfig.pluginmanager.has_plugin("fuzz.sanitized"):
+        assert max(growth) <= MEMORY_SLACK_KB

@@ -17,6 +17,12 @@
 /* More bytes than that many digits can take: log2(10) / 8 is below 5 / 12 */
 #define MAX_DECIMAL_BYTES ((MAX_WHOLE_DIGITS + MAX_SCALE) * 5 / 12)
 
+/* A decimal of up to 32 bytes is converted on the stack. */
+#define STACK_LIMBS 9
+#define DIGITS_FOR_LIMBS(nlimbs) ((nlimbs) *3 + 2)
+/* The time that one item takes, in the square of a decimal's limbs */
+#define SQUARE_LIMBS_PER_ITEM 128
+
 const int64 sr_powers_of_ten[SR_MAX_SMALL_SCALE + 1] = {1,
 														10,
 														100,
@@ -115,10 +121,23 @@ MakeLargeDecimal(SrBuilder *builder, SrValue *value, const uint8 *data,
 	uint64 factor = sr_powers_of_ten[-(int64) scale & 3];
 	bool negative = data[0] >= 0x80;
 	int nlimbs = (length + 3) / 4 + 1;
-	uint32 *limbs = SrBuilderAlloc(builder, nlimbs * sizeof(uint32));
-	uint16 *digits = SrBuilderAlloc(builder, (nlimbs * 3 + 2) * sizeof(uint16));
+	uint32 stack_limbs[STACK_LIMBS];
+	uint16 stack_digits[DIGITS_FOR_LIMBS(STACK_LIMBS)];
+	uint32 *limbs = stack_limbs;
+	uint16 *digits = stack_digits;
 	uint64 carry = negative * factor;
 	int count = 0;
+
+	if (nlimbs > STACK_LIMBS)
+	{
+		/* The division takes quadratic time, which the limit must see. */
+		if (!SrBuilderCount(builder,
+							(uint64) nlimbs * nlimbs / SQUARE_LIMBS_PER_ITEM))
+			return false;
+		limbs = SrBuilderAlloc(builder, nlimbs * sizeof(uint32));
+		digits =
+			SrBuilderAlloc(builder, DIGITS_FOR_LIMBS(nlimbs) * sizeof(uint16));
+	}
 
 	/* Take the magnitude, and line it up with the point. */
 	for (int i = 0; i < nlimbs; i++)

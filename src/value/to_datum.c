@@ -342,9 +342,10 @@ ConvertItem(SrTarget *element, SrBuilder *builder, const SrValue *item,
 {
 	int64 size_before = builder->datums_size;
 	Datum *datum = next->values++;
+	bool *isnull = next->nulls++;
 
-	return SrValueToDatum(element, builder, item, datum, next->nulls++) &&
-		   CountDatum(element, builder, size_before, *datum);
+	return SrValueToDatum(element, builder, item, datum, isnull) &&
+		   (*isnull || CountDatum(element, builder, size_before, *datum));
 }
 
 /* Convert the items at one level of an array, and append them to the row. */

@@ -28,6 +28,11 @@ def sanitizer_environment(folder: Path, log: str = "stderr") -> dict[str, str]:
     }
 
 
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    if item.name == "test_upgrade":
+        pytest.skip("pg_upgrade starts its own servers, which lack the sanitizers' runtime")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def instrumented_servers() -> Iterator[None]:
     plain_installation, plain_start = cluster.stage_installation, cluster.Cluster.start
