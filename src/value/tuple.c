@@ -190,5 +190,14 @@ SrFormTuple(const SrTupleLayout *layout, const SrRow *row)
 Datum
 SrFormComposite(const SrTupleLayout *layout, const SrRow *row)
 {
-	return HeapTupleGetDatum(SrFormTuple(layout, row));
+	HeapTuple tuple = SrFormTuple(layout, row);
+	Datum datum;
+
+	if (tuple->t_len >= layout->fixed_size / 4)
+		return HeapTupleGetDatum(tuple);
+
+	/* Mostly room that nulls left unused, which a long array would pile up */
+	datum = heap_copy_tuple_as_datum(tuple, layout->desc);
+	heap_freetuple(tuple);
+	return datum;
 }
