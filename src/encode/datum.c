@@ -227,8 +227,7 @@ AllNull(const Member *member, const bool *nulls)
 	return member->column < 0 || nulls[member->column];
 }
 
-/* In Avro only a union can be null; the other formats can leave a record out.
- */
+/* In Avro only a union can be null; other formats can leave a record out. */
 static bool
 IsNullRecord(const SrDatumPlan *plan, const Member *member, const bool *nulls)
 {

@@ -7,10 +7,12 @@
  */
 #include "postgres.h"
 
+#include "common/hashfn.h"
 #include "fmgr.h"
 #include "utils/memutils.h"
 
 #include "base/arguments.h"
+#include "base/hash.h"
 #include "base/postgres_version.h"
 #include "encode/datum.h"
 #include "registry/resolver.h"
@@ -31,7 +33,7 @@ typedef enum Argument
 } Argument;
 
 /* Past this many, a call site starts afresh, so that its memory is bounded. */
-#define MAX_TARGETS 1024
+#define MAX_TARGETS 10000
 
 typedef struct Target
 {
@@ -40,11 +42,17 @@ typedef struct Target
 	SrDatumPlan *plan; /* for sr_encode_row */
 } Target;
 
+typedef struct Bucket
+{
+	uint32 hash; /* of the arguments */
+	List *targets;
+} Bucket;
+
 typedef struct CallSite
 {
 	MemoryContext context; /* of the targets */
 	uint64 generation;
-	List *targets;
+	HTAB *buckets;
 	Target *last;
 } CallSite;
 
@@ -82,6 +90,29 @@ HasArguments(const Target *target, FunctionCallInfo fcinfo)
 			return false;
 	}
 	return true;
+}
+
+static uint32
+HashArguments(FunctionCallInfo fcinfo)
+{
+	uint32 hash = 0;
+
+	for (int i = ARG_SUBJECT; i < PG_NARGS(); i++)
+	{
+		const bytea *given;
+
+		if (PG_ARGISNULL(i))
+			continue;
+		if (IsVersion(fcinfo, i))
+		{
+			hash = hash_combine(hash, PG_GETARG_UINT32(i));
+			continue;
+		}
+		given = PG_GETARG_BYTEA_PP(i);
+		hash = hash_combine(hash, hash_bytes((const uint8 *) VARDATA_ANY(given),
+											 (int) VARSIZE_ANY_EXHDR(given)));
+	}
+	return hash;
 }
 
 static SrEncodeRequest
@@ -132,23 +163,39 @@ CreateTarget(FunctionCallInfo fcinfo, bool takes_row)
 	return target;
 }
 
+static void
+StartAfresh(CallSite *site)
+{
+	MemoryContext caller;
+
+	site->buckets = NULL;
+	site->last = NULL;
+	site->generation = sr_resolver_generation;
+	MemoryContextReset(site->context);
+	caller = MemoryContextSwitchTo(site->context);
+	site->buckets =
+		SrHashCreate("sr_encode targets", sizeof(uint32), sizeof(Bucket));
+	MemoryContextSwitchTo(caller);
+}
+
 static pg_noinline Target *
 FindTarget(CallSite *site, FunctionCallInfo fcinfo, bool takes_row)
 {
+	uint32 hash = HashArguments(fcinfo);
 	MemoryContext caller;
+	Bucket *bucket;
 	Target *target;
 	ListCell *cell;
+	bool found;
 
-	if (site->generation != sr_resolver_generation ||
-		list_length(site->targets) >= MAX_TARGETS)
-	{
-		site->generation = sr_resolver_generation;
-		site->targets = NIL;
-		site->last = NULL;
-		MemoryContextReset(site->context);
-	}
+	if (site->buckets == NULL || site->generation != sr_resolver_generation ||
+		hash_get_num_entries(site->buckets) > MAX_TARGETS)
+		StartAfresh(site);
 
-	foreach(cell, site->targets)
+	bucket = hash_search(site->buckets, &hash, HASH_ENTER, &found);
+	if (!found)
+		bucket->targets = NIL;
+	foreach(cell, bucket->targets)
 	{
 		if (HasArguments(lfirst(cell), fcinfo))
 			return lfirst(cell);
@@ -156,7 +203,7 @@ FindTarget(CallSite *site, FunctionCallInfo fcinfo, bool takes_row)
 
 	caller = MemoryContextSwitchTo(site->context);
 	target = CreateTarget(fcinfo, takes_row);
-	site->targets = lappend(site->targets, target);
+	bucket->targets = lappend(bucket->targets, target);
 	MemoryContextSwitchTo(caller);
 	return target;
 }

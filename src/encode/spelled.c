@@ -53,16 +53,40 @@ SrItemToDebeziumJson(const SrItem *item)
 			   : SrItemToJson(item);
 }
 
+/* A column of the other timestamp type is a common cause. */
+static void
+HintAtOffset(SrBuilder *builder, const SrItem *item, SrLogical logical)
+{
+	SrError failure = *builder->error;
+	SrValue value;
+	bool is_other_kind = SrLogicalFromString(builder, &value,
+											 logical == SR_LOGICAL_TIMESTAMP
+												 ? SR_LOGICAL_LOCAL_TIMESTAMP
+												 : SR_LOGICAL_TIMESTAMP,
+											 item->data, (int) item->length);
+
+	if (!is_other_kind)
+		pfree(unconstify(char *, builder->error->message));
+	*builder->error = failure;
+	if (is_other_kind)
+		SrErrorHint(builder->error,
+					"AT TIME ZONE converts between timestamp and timestamptz.");
+}
+
 bool
 SrItemToLogical(SrBuilder *builder, const SrItem *item, SrLogical logical,
 				SrValue *value)
 {
-	if (likely(item->type == JENTRY_ISSTRING))
-		return SrLogicalFromString(builder, value, logical, item->data,
-								   (int) item->length);
-	SrItemMismatch(builder, item,
-				   logical == SR_LOGICAL_UUID ? "a UUID"
-											  : "an ISO 8601 string");
+	if (unlikely(item->type != JENTRY_ISSTRING))
+		SrItemMismatch(builder, item,
+					   logical == SR_LOGICAL_UUID ? "a UUID"
+												  : "an ISO 8601 string");
+	else if (SrLogicalFromString(builder, value, logical, item->data,
+								 (int) item->length))
+		return true;
+	else if (logical == SR_LOGICAL_TIMESTAMP ||
+			 logical == SR_LOGICAL_LOCAL_TIMESTAMP)
+		HintAtOffset(builder, item, logical);
 	return false;
 }
 
