@@ -253,6 +253,8 @@ def test_arguments_are_checked(db, registry):
         encode(db, 1, message_type="M")
     with fails("42704"):
         encode(db, 1, version=2)
+    with fails("22023", "at least 1"):
+        encode(db, 1, version=0)
     with fails("42704"):
         encode(db, 1, "other")
     with fails("22004", "subject"):

@@ -176,6 +176,16 @@ def test_copies_outlive_glue(db, glue):
     assert one(db, DECODE, payload) == {"n": 1}
 
 
+def test_copies_follow_glue_to_a_new_endpoint(db, glue):
+    payload = glue_frame(glue.add("s", ORDER), b"\x02")
+    db.execute("SELECT sr_store_subject('s')")
+    old_name = one(db, "SELECT sr_registry_name()")
+    configure(db, fetch="off", glue_endpoint=f"{glue.url}/moved")
+    assert one(db, "SELECT sr_move_stored_schemas(%s, sr_registry_name())", old_name) == 1
+    assert one(db, DECODE, payload) == {"n": 1}
+    assert one(db, """SELECT sr_encode('{"n": 1}', 's')""") == payload
+
+
 def test_latest_version_is_an_available_one(db, glue):
     available = glue.add("s", '"int"')
     glue.statuses = ["FAILURE"]

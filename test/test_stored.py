@@ -44,6 +44,17 @@ def test_copies_decode_without_the_registry(cluster, database, db, registry):
     assert registry.count() == requests
 
 
+def test_encoding_finds_a_stored_version_by_its_schema(db, registry):
+    encode = "SELECT sr_encode('1', 'count', schema => %s)"
+    older = registry.add("count", '{"type":"int"}')
+    registry.add("count", '{"type":"long"}')
+    db.execute("SELECT sr_store_subject('count')")
+    configure(db, fetch="off")
+    assert one(db, encode, '{ "type": "int" }') == frame(older, ONE)
+    with fails("55000", "fetch"):
+        one(db, encode, '{"type":"double"}')
+
+
 def test_two_candidates_are_an_error(db, registry):
     db.execute(STORE)
     configure(db, url="")

@@ -264,8 +264,8 @@ LoadVersion(const SrCacheKey *key, const void *arg, SrLoaded *loaded)
 							 : ((const SrVersion *) arg)->definition;
 }
 
-static bool
-FetchIsOff(void)
+bool
+SrFetchIsOff(void)
 {
 	return strcmp(GetConfigOption("schema_registry.fetch", false, false),
 				  "off") == 0;
@@ -352,9 +352,13 @@ SrResolveVersion(const SrSubject *subject, int number, MemoryContext owner,
 		SrVersionQuestionFor(subject, psprintf("version %d", number));
 	SrCacheEntry *entry;
 
+	if (number < 1 && number != SR_LATEST_VERSION)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("version must be at least 1"),
+				errhint("Leave it out for the latest version."));
 	if (is_remote &&
 		(SrRecallVersion(&question, version) ||
-		 (FetchIsOff() && SrFindStoredVersion(subject, number, version))))
+		 (SrFetchIsOff() && SrFindStoredVersion(subject, number, version))))
 		return SrResolveKnownVersion(registry, owner, version);
 	if (!registry->get_version(subject, number, false, version))
 		SrRaiseUnknownVersion(subject, number);

@@ -72,4 +72,7 @@ extern void SrRaiseUnknownVersion(const SrSubject *subject, int number)
 /* Who answers for this kind of frame now; views and pipelines remember it. */
 extern const char *SrResolverIdentity(SrFrameKind kind);
 
+/* Whether what sr_store_subject recorded answers in place of the registry */
+extern bool SrFetchIsOff(void);
+
 #endif

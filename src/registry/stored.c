@@ -10,13 +10,13 @@
 #include "utils/memutils.h"
 
 #include "registry/embedded.h"
+#include "registry/fingerprint.h"
 #include "registry/remote.h"
 #include "registry/resolver.h"
 #include "registry/stored.h"
 #include "registry/subject.h"
 
-/* Tells our advisory locks from those of the SQL functions, which use 1 and 2
- */
+/* Tells our advisory locks from those of the SQL functions: 1 and 2 */
 #define COPY_LOCK_KIND 0x5352
 
 /* The columns frame and key, as $1 and $2 */
@@ -86,8 +86,7 @@ InsertCopy(const SrSchemaKey *key, const char *identity,
 			   .count > 0;
 }
 
-/* An insert cannot be told not to wait for a conflicting one, but a lock can.
- */
+/* An insert must wait for a conflicting one, but a lock need not. */
 static bool
 TryLockKey(const SrSchemaKey *key)
 {
@@ -179,25 +178,63 @@ SrStoreSubject(const SrSubject *subject)
 	return added;
 }
 
+/* One version or, for SR_LATEST_VERSION, up to so many from the highest down */
+static SrRows
+ReadVersions(const SrSubject *subject, int number, int limit)
+{
+	return SrTablesRead(
+		"SELECT version, schema_id, schema_uuid"
+		" FROM @extschema@.sr_stored_version"
+		" WHERE registry = $1 AND frame = $2 AND subject = $3"
+		" AND (version = $4 OR $5) ORDER BY version DESC LIMIT $6",
+		SR_ARGS(SUBJECT_ARGS(subject), SrIntArg(number),
+				SrBoolArg(number == SR_LATEST_VERSION), SrIntArg(limit)));
+}
+
+static SrVersion
+VersionFromRow(const SrRows *rows, int64 row)
+{
+	SrVersion version = {.number = SrRowsInt(rows, row, 0),
+						 .has_id = !SrRowsIsNull(rows, row, 1),
+						 .has_uuid = !SrRowsIsNull(rows, row, 2)};
+
+	if (version.has_id)
+		version.id = DatumGetInt64(SrRowsDatum(rows, row, 1));
+	if (version.has_uuid)
+		version.uuid = *DatumGetUUIDP(SrRowsDatum(rows, row, 2));
+	return version;
+}
+
 bool
 SrFindStoredVersion(const SrSubject *subject, int number, SrVersion *version)
 {
-	SrRows rows =
-		SrTablesRead("SELECT version, schema_id, schema_uuid"
-					 " FROM @extschema@.sr_stored_version"
-					 " WHERE registry = $1 AND frame = $2 AND subject = $3"
-					 " AND (version = $4 OR $5) ORDER BY version DESC LIMIT 1",
-					 SR_ARGS(SUBJECT_ARGS(subject), SrIntArg(number),
-							 SrBoolArg(number == SR_LATEST_VERSION)));
+	SrRows rows = ReadVersions(subject, number, 1);
 
 	if (rows.count == 0)
 		return false;
-	*version = (SrVersion){.number = SrRowsInt(&rows, 0, 0),
-						   .has_id = !SrRowsIsNull(&rows, 0, 1),
-						   .has_uuid = !SrRowsIsNull(&rows, 0, 2)};
-	if (version->has_id)
-		version->id = DatumGetInt64(SrRowsDatum(&rows, 0, 1));
-	if (version->has_uuid)
-		version->uuid = *DatumGetUUIDP(SrRowsDatum(&rows, 0, 2));
+	*version = VersionFromRow(&rows, 0);
 	return true;
+}
+
+bool
+SrFindStoredDefinition(const SrSubject *subject, const SrDefinition *definition,
+					   SrVersion *version)
+{
+	SrRows rows = ReadVersions(subject, SR_LATEST_VERSION, PG_INT32_MAX);
+
+	for (int64 row = 0; row < rows.count; row++)
+	{
+		SrVersion stored = VersionFromRow(&rows, row);
+		SrSchemaKey key = SrVersionKey(subject->registry, &stored);
+		List *copies = SrFindCopies(&key, subject->registry->identity());
+
+		if (copies != NIL &&
+			SrSameDefinition(((SrCopy *) linitial(copies))->definition,
+							 *definition))
+		{
+			*version = stored;
+			return true;
+		}
+	}
+	return false;
 }

@@ -50,4 +50,9 @@ extern List *SrFindCopies(const SrSchemaKey *key, const char *identity);
 extern bool SrFindStoredVersion(const SrSubject *subject, int number,
 								SrVersion *version);
 
+/* The highest such version that has this definition */
+extern bool SrFindStoredDefinition(const SrSubject *subject,
+								   const SrDefinition *definition,
+								   SrVersion *version);
+
 #endif

@@ -8,8 +8,8 @@ FROM sr_stored_schema;
 COMMENT ON VIEW sr_stored_schemas IS 'copies of remote registries'' schemas';
 GRANT SELECT ON sr_stored_schemas TO PUBLIC;
 
-CREATE FUNCTION sr_registry_name(frame text DEFAULT 'confluent') RETURNS text
-	AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+CREATE FUNCTION sr_registry_name(frame text DEFAULT NULL) RETURNS text
+	AS 'MODULE_PATHNAME' LANGUAGE C STABLE PARALLEL SAFE;
 COMMENT ON FUNCTION sr_registry_name(text) IS
 	'the name that keys the copies of the remote registry that is set';
 

@@ -99,9 +99,13 @@ sr_registry_name(PG_FUNCTION_ARGS)
 		{"glue", SR_FRAME_GLUE, false},
 		{NULL, 0, false},
 	};
-	const SrRegistry *registry = SrRemoteRegistryFor(
-		SrKeywordParse(frames, SrRequiredText(fcinfo, 0, "frame"), "frame"));
+	const char *frame = SrOptionalText(fcinfo, 0);
+	const SrRegistry *registry = SrConfluentRegistry();
 
+	if (frame != NULL)
+		registry = SrRemoteRegistryFor(SrKeywordParse(frames, frame, "frame"));
+	else if (registry == NULL)
+		registry = SrGlueRegistry();
 	if (registry == NULL)
 		PG_RETURN_NULL();
 	return CStringGetTextDatum(registry->identity());

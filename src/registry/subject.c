@@ -16,6 +16,7 @@
 #include "registry/history.h"
 #include "registry/remote.h"
 #include "registry/resolver.h"
+#include "registry/stored.h"
 #include "registry/subject.h"
 #include "registry/version_memo.h"
 
@@ -206,6 +207,9 @@ FindOrAddVersion(const SrSubject *subject, SrFormat format, const char *text,
 		SrSubjectDefinition(subject, format, text, refs, &direct);
 	SrVersion version = {0};
 
+	if (subject->registry != &sr_embedded_registry && SrFetchIsOff() &&
+		SrFindStoredDefinition(subject, &definition, &version))
+		return version;
 	if (!subject->registry->find_version(subject, &definition, direct,
 										 &version))
 	{

@@ -231,8 +231,7 @@ GetVersion(const SrSubject *subject, int number, bool hidden,
 				&reply))
 		return false;
 
-	/* A version that failed its check keeps its number, so may be the latest.
-	 */
+	/* A failed version keeps its number, so it may be the latest. */
 	if (!AwaitVersion(purpose, &reply, version))
 		return number == SR_LATEST_VERSION && ListVersions(subject, &numbers) &&
 			   numbers != NIL &&
