@@ -38,10 +38,12 @@ SrStoreUsualInteger(uint8 *at, const SrItem *item, uint64 largest)
 static pg_attribute_always_inline uint8 *
 SrStoreUsualInt(uint8 *at, const SrItem *item)
 {
-	const uint16 *words = SrNumericWords(item);
+	const uint16 *words;
 
-	if (item->type == JENTRY_ISNUMERIC &&
-		(const char *) (words + 2) == item->data + item->length &&
+	if (unlikely(item->type != JENTRY_ISNUMERIC))
+		return NULL;
+	words = SrNumericWords(item);
+	if ((const char *) (words + 2) == item->data + item->length &&
 		words[0] == 0x8000)
 		return SrStoreVarint(at, (uint64) words[1] * 2);
 	return SrStoreUsualInteger(at, item, PG_INT32_MAX);
