@@ -1,7 +1,6 @@
 /*
  * cache.c
- *		The schemas that this process has met, and the ids that it has not
- *found.
+ *		The schemas that this process has met, and the ids that had none.
  *
  * An entry is built in a memory context of its own under a scratch one, and
  * moves into the cache only when it is whole.  Users pin it through a reset

@@ -1,7 +1,6 @@
 /*
  * cache.h
- *		The schemas that this process has met, and the ids that it has not
- *found.
+ *		The schemas that this process has met, and the ids that had none.
  */
 #ifndef SR_CACHE_H
 #define SR_CACHE_H

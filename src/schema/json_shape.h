@@ -5,9 +5,9 @@
  * A JSON Schema is a set of constraints, not a type, and many nodes may speak
  * of one value.  Those that hold for every value other than null are called its
  * parts here: the node, its $ref, its allOf, and the branch of an anyOf or
- *oneOf whose other branches are null.  The parts give the properties, items,
- *format and annotations.  Real alternatives only narrow down the JSON types.
- *What cannot be pinned down, an unresolved $ref included, may be any value.
+ * oneOf whose other branches are null.  The parts give the properties, items,
+ * format and annotations.  Real alternatives only narrow down the JSON types.
+ * What cannot be pinned down, an unresolved $ref included, may be any value.
  */
 #ifndef SR_JSON_SHAPE_H
 #define SR_JSON_SHAPE_H

@@ -1,7 +1,6 @@
 /*
  * json_uri.c
- *		URI references (RFC 3986) and JSON Pointers (RFC 6901), as $ref has
- *them.
+ *		The URI references (RFC 3986) and JSON Pointers (RFC 6901) of $ref.
  *
  * These URIs are only names.  libcurl's parser will not do for them, as it
  * takes neither a URN nor a relative base such as a reference's name.

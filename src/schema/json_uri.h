@@ -1,7 +1,6 @@
 /*
  * json_uri.h
- *		URI references (RFC 3986) and JSON Pointers (RFC 6901), as $ref has
- *them.
+ *		The URI references (RFC 3986) and JSON Pointers (RFC 6901) of $ref.
  */
 #ifndef SR_JSON_URI_H
 #define SR_JSON_URI_H
