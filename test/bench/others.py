@@ -75,7 +75,7 @@ def run(connect: Callable[[], Connection], only: str) -> None:
                 connect, "SELECT sr_decode(payload) FROM sample LIMIT 1"
             ),
             "a row of an append pipeline": _pipeline(db, ""),
-            "a row of an upsert pipeline": _pipeline(db, UPSERT),
+            "a row of an upsert into 10,000 keys": _pipeline(db, UPSERT),
             "a candidate against 1,000 versions": _history(db, 1000),
         }
         times = medians({name: job for name, job in jobs.items() if re.search(only, name)})
