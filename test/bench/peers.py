@@ -38,8 +38,8 @@ def _clickhouse(folder: Path, load: Workload, name: str, data: bytes, setting: s
         )
         return timed(time.process_time_ns, load.rows, lambda: chdb.query(sql))
 
-    # Starting the engine and reading the schema are not decoding.
-    return lambda: run("") - run("LIMIT 0")
+    # Starting the engine, reading the schema and faulting in new memory are not decoding.
+    return lambda: min(run("") for _ in range(3)) - run("LIMIT 0")
 
 
 def clickhouse_avro(folder: Path, load: Workload, registry: MockRegistry) -> Job:
