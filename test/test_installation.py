@@ -10,7 +10,7 @@ from psycopg.sql import SQL, Identifier
 from support.cluster import Cluster, server_folder
 from support.mock_registry import MockRegistry
 from support.records import ONE, record
-from support.sql import configure, frame, one, rows
+from support.sql import configure, fails, frame, one, rows
 
 # PostgreSQL itself refuses quotes, dollar signs, backslashes and comment marks here.
 AWKWARD = "Odd; schéma.{x} %s"
@@ -94,6 +94,17 @@ def test_any_schema(new_database, schema):
     dsn = new_database("own")
     populate(dsn, schema)
     check_and_continue(dsn, schema)
+
+
+@pytest.mark.parametrize("encoding", ["LATIN1", "SQL_ASCII"])
+def test_other_encodings_are_refused(cluster, database, encoding):
+    name = f"{database}_encoded"
+    cluster.run("createdb", "--template=template0", "--locale=C", f"--encoding={encoding}", name)
+    with (
+        psycopg.connect(cluster.dsn(name), autocommit=True) as db,
+        fails("0A000", "requires a database with encoding UTF8", encoding),
+    ):
+        db.execute("CREATE EXTENSION schema_registry")
 
 
 @pytest.mark.parametrize("jobs", ["1", "4"])
