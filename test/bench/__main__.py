@@ -11,6 +11,7 @@ from support.cluster import installation, running_cluster
 PARTS = ["headline", "shapes", "others", "memory"]
 SETTINGS = {
     "shared_buffers": "3GB",
+    "min_wal_size": "4GB",
     "max_wal_size": "16GB",
     "checkpoint_timeout": "1d",
     "autovacuum": "off",

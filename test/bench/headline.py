@@ -78,7 +78,9 @@ def _sql_jobs(db: Connection, load: Workload) -> dict[str, Job]:
         return query(db, f"EXPLAIN (ANALYZE, TIMING off) {select}", load.rows)
 
     def fill(statement: str, before: str = "", after: str = "") -> Job:
-        return query(db, statement, load.rows, before, f"{after} DROP TABLE filled")
+        # The checkpoint frees WAL files for reuse, as on a server that has run for a while.
+        after = f"{after} DROP TABLE filled; CHECKPOINT"
+        return query(db, statement, load.rows, before, after)
 
     jobs = {
         "bare scan": count("get_byte(payload, 0)", "avro_landing"),
