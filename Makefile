@@ -5,7 +5,8 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).c
 AREAS = internals base type value frame format compat \
 	format/write format/avro format/protobuf format/json net net/aws \
 	registry registry/confluent registry/glue registry/embedded decode encode table load \
-	pipeline pipeline/source pipeline/sink pipeline/worker exports
+	pipeline pipeline/source pipeline/history pipeline/transform pipeline/sink \
+	pipeline/keyed pipeline/worker exports
 
 SOURCES = $(wildcard src/*.c) $(sort $(wildcard $(AREAS:%=src/%/*.c)))
 SQL_PIECES = src/schema_registry.sql \

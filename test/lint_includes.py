@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 SOURCE = Path(__file__).parents[1] / "src"
-# Each subfolder of these implements a table of functions, and is reached only through that.
-IMPLEMENTATIONS = re.compile(r"format/(avro|protobuf|json)|registry/\w+|pipeline/\w+")
+# Each of these implements a table of functions, and is reached only through that.
+IMPLEMENTATIONS = re.compile(
+    r"format/(avro|protobuf|json)|registry/\w+|pipeline/(source|keyed|worker)"
+)
 
 
 def includes(path: Path) -> Iterator[str]:

@@ -94,7 +94,7 @@ CREATE TABLE @extschema@.sr_pipeline_dead_letter (
 CREATE INDEX sr_pipeline_dead_letter_waiting ON @extschema@.sr_pipeline_dead_letter (pipeline, id)
 	WHERE sqlstate OPERATOR(pg_catalog.=) ANY ('{23503,42P18}');
 
-/* How far each key of an upsert has come; see pipeline/sink/history.h */
+/* How far each key of an upsert has come; see pipeline/history/history.h */
 CREATE TABLE @extschema@.sr_pipeline_key (
 	pipeline integer NOT NULL,
 	key bytea NOT NULL,
@@ -104,7 +104,7 @@ CREATE TABLE @extschema@.sr_pipeline_key (
 	PRIMARY KEY (pipeline, key)
 ) USING heap WITH (fillfactor = 90);
 
-/* The same for many keys at once; see pipeline/sink/history_store.h */
+/* The same for many keys at once; see pipeline/history/history_store.h */
 CREATE TABLE @extschema@.sr_pipeline_segment (
 	pipeline integer NOT NULL,
 	segment bigint NOT NULL,

@@ -11,7 +11,7 @@
 #define SR_PIPELINE_SINK_OUTPUT_H
 
 #include "pipeline/sink/target.h"
-#include "pipeline/sink/transform.h"
+#include "pipeline/transform/transform.h"
 
 typedef struct SrTransformOutput
 {

@@ -18,10 +18,10 @@
 #include "utils/lsyscache.h"
 
 #include "base/names.h"
-#include "pipeline/sink/key.h"
+#include "pipeline/history/packed_key.h"
+#include "pipeline/history/position.h"
 #include "pipeline/sink/output.h"
 #include "pipeline/sink/placeholder.h"
-#include "pipeline/sink/position.h"
 
 /* How one of the table's columns is filled */
 typedef struct Filler

@@ -12,15 +12,15 @@
 
 #include "decode/unframed.h"
 #include "pipeline/attempt.h"
+#include "pipeline/sink/key_schema.h"
 #include "pipeline/sink/output.h"
+#include "pipeline/tables.h"
 #include "registry/keep.h"
 #include "table/ddl.h"
 #include "table/default.h"
 #include "table/lookup.h"
 #include "table/reader.h"
 #include "table/source.h"
-#include "pipeline/tables.h"
-#include "pipeline/sink/key_schema.h"
 
 List *
 SrTargetSourceColumns(const SrPipeline *pipeline)

@@ -14,9 +14,9 @@
 
 #include "base/sql.h"
 #include "internals/postgres_version.h"
-#include "pipeline/sink/equal_keys.h"
+#include "pipeline/history/equal_keys.h"
 #include "pipeline/sink/output.h"
-#include "pipeline/sink/shard_merge.h"
+#include "pipeline/sink/sharded.h"
 #include "pipeline/sink/target_key.h"
 #include "table/ddl.h"
 #include "table/lookup.h"

@@ -6,7 +6,7 @@
 #include "postgres.h"
 
 #include "../fuzz.h"
-#include "pipeline/sink/history.h"
+#include "pipeline/history/history.h"
 
 SrStoredHistory sr_fuzz_history;
 

@@ -10,10 +10,10 @@
 #include "utils/datum.h"
 
 #include "../fuzz.h"
+#include "pipeline/history/histories.h"
+#include "pipeline/history/segment_stack.h"
+#include "pipeline/keyed/key.h"
 #include "pipeline/packed.h"
-#include "pipeline/sink/histories.h"
-#include "pipeline/sink/key.h"
-#include "pipeline/sink/segment_stack.h"
 
 #define MAX_ORDER_ITEMS 4
 
