@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "format/protobuf/misreading.h"
 #include "format/protobuf/narrowing.h"
 #include "format/protobuf/reader_plan.h"
 #include "format/protobuf/rules.h"

@@ -7,80 +7,11 @@
  */
 #include "postgres.h"
 
-#include "format/protobuf/model.h"
-#include "format/protobuf/narrowing.h"
+#include "format/protobuf/compare.h"
 #include "format/protobuf/rules.h"
-#include "format/protobuf/schema.h"
-
-/* Types of one group can read each other. */
-typedef enum TypeGroup
-{
-	GROUP_VARINT,
-	GROUP_ZIGZAG,
-	GROUP_FIXED32,
-	GROUP_FIXED64,
-	GROUP_FLOAT,
-	GROUP_DOUBLE,
-	GROUP_STRING,
-	GROUP_MESSAGE,
-	GROUP_MAP
-} TypeGroup;
-
-static const TypeGroup type_groups[] = {
-	[SR_PROTO_DOUBLE] = GROUP_DOUBLE,	 [SR_PROTO_FLOAT] = GROUP_FLOAT,
-	[SR_PROTO_INT64] = GROUP_VARINT,	 [SR_PROTO_UINT64] = GROUP_VARINT,
-	[SR_PROTO_INT32] = GROUP_VARINT,	 [SR_PROTO_FIXED64] = GROUP_FIXED64,
-	[SR_PROTO_FIXED32] = GROUP_FIXED32,	 [SR_PROTO_BOOL] = GROUP_VARINT,
-	[SR_PROTO_STRING] = GROUP_STRING,	 [SR_PROTO_GROUP] = GROUP_MESSAGE,
-	[SR_PROTO_MESSAGE] = GROUP_MESSAGE,	 [SR_PROTO_BYTES] = GROUP_STRING,
-	[SR_PROTO_UINT32] = GROUP_VARINT,	 [SR_PROTO_ENUM] = GROUP_VARINT,
-	[SR_PROTO_SFIXED32] = GROUP_FIXED32, [SR_PROTO_SFIXED64] = GROUP_FIXED64,
-	[SR_PROTO_SINT32] = GROUP_ZIGZAG,	 [SR_PROTO_SINT64] = GROUP_ZIGZAG,
-};
 
 static void CompareMessages(SrCheck *check, const void *reader_message,
 							const void *writer_message);
-
-static TypeGroup
-GroupOf(const SrField *field)
-{
-	return field->type->kind == SR_KIND_MAP
-			   ? GROUP_MAP
-			   : type_groups[SrProtoFieldOf(field)->type];
-}
-
-static const char *
-TypeNameOf(const SrField *field)
-{
-	const SrProtoField *proto = SrProtoFieldOf(field);
-
-	if (GroupOf(field) == GROUP_MAP)
-		return "a map";
-	return proto->element->name ? proto->element->name
-								: SrProtoTypeKeyword(proto->type);
-}
-
-static const char *
-LabelOf(const SrProtoField *field)
-{
-	if (field->repeated)
-		return "repeated";
-	return field->required ? "required" : "optional";
-}
-
-static const char *
-PackageOf(const SrProtoFile *file)
-{
-	return file->descriptor->package ? file->descriptor->package : "";
-}
-
-static const char *
-NameInPackage(const SrType *message)
-{
-	size_t length = strlen(PackageOf(SrProtoMessageOf(message)->file));
-
-	return message->name + (length > 0 ? length + 1 : 0);
-}
 
 static bool
 IsImported(const SrType *message)
@@ -96,55 +27,11 @@ IsGroup(const SrField *field)
 }
 
 static const SrField *
-FieldNumbered(const SrType *message, const SrField *like)
-{
-	int position = SrProtoFindField(message, SrProtoFieldOf(like)->number);
-
-	return position >= 0 ? &message->fields[position] : NULL;
-}
-
-static const SrField *
 ComparedField(const SrType *message, const SrField *like)
 {
-	const SrField *field = FieldNumbered(message, like);
+	const SrField *field = SrProtoFieldNumbered(message, like);
 
 	return field != NULL && !IsGroup(field) ? field : NULL;
-}
-
-static void
-ReportType(SrCheck *check, const char *kind, const SrField *reader,
-		   const SrField *writer)
-{
-	SrBreak(
-		check, NULL, kind,
-		"field %d is %s in the %s schema and %s in the %s one; keep the old "
-		"type, and give the new one a new field number",
-		SrProtoFieldOf(reader)->number, TypeNameOf(reader), check->reader,
-		TypeNameOf(writer), check->writer);
-}
-
-static void
-ReportLabel(SrCheck *check, const SrProtoField *reader,
-			const SrProtoField *writer)
-{
-	SrBreak(check, NULL, "FIELD_NUMERIC_LABEL_CHANGED",
-			"field %d is %s in the %s schema and %s in the %s one; keep the "
-			"old label, or use a new field number",
-			reader->number, LabelOf(reader), check->reader, LabelOf(writer),
-			check->writer);
-}
-
-static bool
-CheckSameGroup(SrCheck *check, const SrField *reader, const SrField *writer)
-{
-	if (GroupOf(reader) == GroupOf(writer))
-		return true;
-	ReportType(check,
-			   Max(GroupOf(reader), GroupOf(writer)) >= GROUP_MESSAGE
-				   ? "FIELD_KIND_CHANGED"
-				   : "FIELD_SCALAR_KIND_CHANGED",
-			   reader, writer);
-	return false;
 }
 
 /* The file's own messages are compared where they are declared. */
@@ -155,8 +42,8 @@ CompareMessageTypes(SrCheck *check, const SrField *reader,
 	const SrType *reads = SrProtoFieldOf(reader)->element;
 	const SrType *writes = SrProtoFieldOf(writer)->element;
 
-	if (strcmp(NameInPackage(reads), NameInPackage(writes)) != 0)
-		ReportType(check, "FIELD_NAMED_TYPE_CHANGED", reader, writer);
+	if (strcmp(SrProtoNameInPackage(reads), SrProtoNameInPackage(writes)) != 0)
+		SrProtoReportType(check, "FIELD_NAMED_TYPE_CHANGED", reader, writer);
 	else if ((IsImported(reads) || IsImported(writes)) &&
 			 !SrCheckPasses(check, CompareMessages, reads, writes))
 	{
@@ -174,22 +61,22 @@ CompareFields(SrCheck *check, const void *reader_field,
 {
 	const SrProtoField *reader = SrProtoFieldOf(reader_field);
 	const SrProtoField *writer = SrProtoFieldOf(writer_field);
-	TypeGroup group = GroupOf(reader_field);
+	SrProtoTypeGroup group = SrProtoGroupOf(reader_field);
 
-	if (!CheckSameGroup(check, reader_field, writer_field))
+	if (!SrProtoCheckSameGroup(check, reader_field, writer_field))
 		return;
-	if (group == GROUP_MESSAGE)
+	if (group == SR_GROUP_MESSAGE)
 		CompareMessageTypes(check, reader_field, writer_field);
-	else if (group == GROUP_MAP)
+	else if (group == SR_GROUP_MAP)
 	{
 		for (int i = 0; i < 2; i++)
 			SrCheckInner(check, CompareFields, &reader->element->fields[i],
 						 &writer->element->fields[i], ".%s",
 						 reader->element->fields[i].name);
 	}
-	else if (group != GROUP_STRING && reader->labeled && writer->labeled &&
-			 strcmp(LabelOf(reader), LabelOf(writer)) != 0)
-		ReportLabel(check, reader, writer);
+	else if (group != SR_GROUP_STRING && reader->labeled && writer->labeled &&
+			 strcmp(SrProtoLabelOf(reader), SrProtoLabelOf(writer)) != 0)
+		SrProtoReportLabel(check, reader, writer);
 }
 
 static void
@@ -464,12 +351,12 @@ CompareFiles(SrCheck *check, const void *reader_file, const void *writer_file)
 	const SrProtoFile *reader = reader_file;
 	const SrProtoFile *writer = writer_file;
 
-	if (strcmp(PackageOf(reader), PackageOf(writer)) != 0)
+	if (strcmp(SrProtoPackageOf(reader), SrProtoPackageOf(writer)) != 0)
 		SrBreak(check, "package", "PACKAGE_CHANGED",
 				"the package is \"%s\" in the %s schema and \"%s\" in the %s "
 				"one; keep the old package",
-				PackageOf(reader), check->reader, PackageOf(writer),
-				check->writer);
+				SrProtoPackageOf(reader), check->reader,
+				SrProtoPackageOf(writer), check->writer);
 	CompareScopes(check, reader->messages, writer->messages);
 	if (check->rules == SR_RULES_GLUE)
 		CompareServices(check, reader->descriptor, writer->descriptor);
@@ -480,77 +367,4 @@ SrProtoCheck(SrCheck *check, const SrSchema *reader, const SrSchema *writer)
 {
 	SrCheckReport(check, CompareFiles, SrProtoSchemaOf(reader)->file,
 				  SrProtoSchemaOf(writer)->file, "");
-}
-
-const SrType *
-SrProtoCounterpart(const SrSchema *reader, const SrType *message)
-{
-	const char *package = PackageOf(SrProtoSchemaOf(reader)->file);
-	const char *moved = psprintf("%s%s%s", package, package[0] ? "." : "",
-								 NameInPackage(message));
-	const SrType *same =
-		SrProtoFindMessage(reader, message->name, (int) strlen(message->name));
-
-	return same ? same : SrProtoFindMessage(reader, moved, (int) strlen(moved));
-}
-
-static void CompareEncodings(SrCheck *check, const void *reader_message,
-							 const void *writer_message);
-
-static void
-CompareFieldEncodings(SrCheck *check, const void *reader_field,
-					  const void *writer_field)
-{
-	const SrProtoField *reader = SrProtoFieldOf(reader_field);
-	const SrProtoField *writer = SrProtoFieldOf(writer_field);
-
-	if (!CheckSameGroup(check, reader_field, writer_field))
-		return;
-
-	if (SrProtoNarrows(reader->type, writer->type))
-		check->narrows = true;
-
-	/* A reader that expects one number passes over a packed list of them. */
-	if (writer->packed && !reader->repeated)
-		ReportLabel(check, reader, writer);
-	if (GroupOf(reader_field) < GROUP_MESSAGE)
-		return;
-	if (reader->wire_type != writer->wire_type ||
-		SrProtoMessageOf(reader->element)->well_known !=
-			SrProtoMessageOf(writer->element)->well_known)
-		ReportType(check, "FIELD_NAMED_TYPE_CHANGED", reader_field,
-				   writer_field);
-	else
-		SrCheckInner(check, CompareEncodings, reader->element, writer->element,
-					 "%s", "");
-}
-
-static void
-CompareEncodings(SrCheck *check, const void *reader_message,
-				 const void *writer_message)
-{
-	const SrType *reader = reader_message;
-
-	for (int i = 0; i < reader->nfields; i++)
-	{
-		const SrField *field = &reader->fields[i];
-		const SrField *written = FieldNumbered(writer_message, field);
-
-		if (written != NULL)
-			SrCheckInner(check, CompareFieldEncodings, field, written, ".%s",
-						 field->name);
-	}
-}
-
-const SrIssue *
-SrProtoMisreading(const SrType *reader, const SrType *writer, bool *narrows)
-{
-	SrCheck *check = SrCheckCreate(SR_RULES_CONFLUENT, true);
-
-	check->reader = "reader's";
-	check->writer = "writer's";
-	SrCheckReport(check, CompareEncodings, reader, writer,
-				  NameInPackage(reader));
-	*narrows = check->narrows;
-	return check->issues != NIL ? linitial(check->issues) : NULL;
 }

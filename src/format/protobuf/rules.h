@@ -1,23 +1,11 @@
 /*
  * rules.h
- *		Whether one Protobuf message can decode another's bytes.
+ *		Compatibility of Protobuf schemas.
  */
 #ifndef SR_PROTOBUF_RULES_H
 #define SR_PROTOBUF_RULES_H
 
 #include "compat/check.h"
-
-/* The reader's message of the same name, its package aside; or NULL */
-extern const SrType *SrProtoCounterpart(const SrSchema *reader,
-										const SrType *message);
-
-/*
- * The first field, at any depth, whose bytes the reader would take for
- * something else; or NULL.  Names and oneofs do not matter here.  Without
- * such a field, *narrows says whether SrProtoNarrows holds for any.
- */
-extern const SrIssue *SrProtoMisreading(const SrType *reader,
-										const SrType *writer, bool *narrows);
 
 extern void SrProtoCheck(SrCheck *check, const SrSchema *reader,
 						 const SrSchema *writer);
