@@ -8,6 +8,7 @@
 
 #include "encode/shape.h"
 #include "type/column.h"
+#include "type/field_search.h"
 
 void (*sr_column_names_hook)(Oid table, const SrType *type, int count,
 							 const char **names);

@@ -8,6 +8,7 @@
 #include "table/column_match.h"
 #include "table/source.h"
 #include "table/spread.h"
+#include "type/field_search.h"
 
 /* A flattened column's record may be something else in this version. */
 static void

@@ -9,6 +9,7 @@
 
 #include "table/field_tree.h"
 #include "type/column.h"
+#include "type/field_search.h"
 
 static SrFieldNode *
 Children(SrFieldNode *node)

@@ -12,7 +12,7 @@
 
 #include "base/names.h"
 #include "table/lineage.h"
-#include "type/column.h"
+#include "type/field_search.h"
 
 typedef enum KeyKind
 {

@@ -10,6 +10,10 @@
 /* The column of a schema that is not a record */
 #define SR_VALUE_COLUMN "value"
 
+/* A suffix is an underscore and eight hex digits. */
+#define SR_MAX_NAME_LENGTH (NAMEDATALEN - 1)
+#define SR_MAX_STEM_LENGTH (SR_MAX_NAME_LENGTH - 9)
+
 extern void SrColumnType(const SrType *type, Oid *typid, int32 *typmod);
 
 /* Whether that is the column's type once the type, or its items, are made bare
@@ -24,17 +28,10 @@ extern bool SrIsBareColumnType(const SrType *type, Oid typid);
  */
 extern char *SrColumnName(List *path, bool collides);
 
-/*
- * Find the field for each of the names; a NULL name is passed over.  Sets
- * paths[i] to a list of field names, or to NIL if no field matches.  Raises an
- * error if a name could mean either of two fields.  A name that finds nothing
- * else finds the only field that has it as an alias, or in camel case.
- */
-extern void SrMatchColumns(const SrType *record, int count,
-						   const char *const *names, List **paths);
-
-/* The position of the only field with this name in some letter case, or -1 */
-extern int SrFindInAnyCase(const SrType *record, const char *name, int length);
+/* The steps of that rule, for those who go from a name back to its path */
+extern char *SrJoinPath(List *path);
+extern char *SrClipName(const char *name, int limit);
+extern bool SrNameHasSuffix(const char *name);
 
 extern bool SrPathsEqual(List *a, List *b);
 

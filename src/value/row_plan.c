@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "type/column.h"
+#include "type/field_search.h"
 #include "value/outlet.h"
 #include "value/row_plan.h"
 

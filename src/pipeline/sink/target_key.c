@@ -22,6 +22,7 @@
 #include "table/lookup.h"
 #include "table/source.h"
 #include "type/column.h"
+#include "type/field_search.h"
 
 static void pg_attribute_cold
 RefuseArguments(const char *message, const char *hint)
