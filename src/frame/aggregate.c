@@ -15,7 +15,6 @@
 
 #include "base/extension.h"
 #include "base/limits.h"
-#include "base/varint.h"
 #include "frame/aggregate.h"
 #include "internals/postgres_version.h"
 
@@ -25,79 +24,50 @@
 /* Kinesis allows 256 characters.  A key is copied for each message. */
 #define MAX_KEY_BYTES 1024
 
-#define WIRE_VARINT 0
-#define WIRE_FIXED64 1
-#define WIRE_BYTES 2
-#define WIRE_FIXED32 5
-#define TAG(number, wire_type) ((number) << 3 | (wire_type))
-
 /* The fields of an aggregate, and those of one of its messages */
-#define TAG_KEY TAG(1, WIRE_BYTES)
-#define TAG_MESSAGE TAG(3, WIRE_BYTES)
-#define TAG_KEY_POSITION TAG(1, WIRE_VARINT)
-#define TAG_PAYLOAD TAG(3, WIRE_BYTES)
+#define TAG_KEY SR_PROTO_TAG(1, SR_WIRE_LENGTH)
+#define TAG_MESSAGE SR_PROTO_TAG(3, SR_WIRE_LENGTH)
+#define TAG_KEY_POSITION SR_PROTO_TAG(1, SR_WIRE_VARINT)
+#define TAG_PAYLOAD SR_PROTO_TAG(3, SR_WIRE_LENGTH)
 
-typedef struct Field
+static inline uint32
+TagOf(const SrWireField *field)
 {
-	uint64 tag;
-	uint64 varint;
-	SrAggregatePart bytes;
-} Field;
+	return SR_PROTO_TAG(field->number, field->wire_type);
+}
 
 /* False at the end, and at a field that is malformed, which it leaves unread */
 static bool
-NextField(SrAggregatePart *rest, Field *field)
+NextField(SrWireBytes *rest, SrWireField *field)
 {
-	const uint8 *at = SrReadVarint(rest->start, rest->end, &field->tag);
-	uint64 length = 0;
+	SrWireBytes after = *rest;
 
 	CHECK_FOR_INTERRUPTS();
-	if (at == NULL || field->tag < TAG(1, 0) || field->tag > PG_UINT32_MAX)
+	if (!SrWireNext(&after, field) || field->number == 0)
 		return false;
-	switch (field->tag & 7)
-	{
-		case WIRE_VARINT:
-			at = SrReadVarint(at, rest->end, &field->varint);
-			break;
-		case WIRE_BYTES:
-			at = SrReadVarint(at, rest->end, &length);
-			break;
-		case WIRE_FIXED64:
-			length = sizeof(uint64);
-			break;
-		case WIRE_FIXED32:
-			length = sizeof(uint32);
-			break;
-		default:
-			return false;
-	}
-	if (at == NULL || length > (uint64) (rest->end - at))
-		return false;
-	field->bytes = (SrAggregatePart){at, at + length};
-	rest->start = field->bytes.end;
+	rest->at = after.at;
 	return true;
 }
 
 /* Both fields are required. */
 static bool
-ReadMessage(SrAggregatePart message, uint64 *key_position,
-			SrAggregatePart *payload)
+ReadMessage(SrWireBytes message, uint64 *key_position, SrWireBytes *payload)
 {
 	bool has_key = false;
-	Field field = {0};
+	SrWireField field = {0};
 
-	payload->start = NULL;
+	payload->at = NULL;
 	while (NextField(&message, &field))
 	{
-		if (field.tag == TAG_PAYLOAD)
+		if (TagOf(&field) == TAG_PAYLOAD)
 			*payload = field.bytes;
-		else if (field.tag == TAG_KEY_POSITION)
+		else if (TagOf(&field) == TAG_KEY_POSITION)
 		{
 			*key_position = field.varint;
 			has_key = true;
 		}
 	}
-	return message.start == message.end && has_key && payload->start != NULL;
+	return message.at == message.end && has_key && payload->at != NULL;
 }
 
 static bool
@@ -107,12 +77,12 @@ HasMagic(const uint8 *data, Size length)
 }
 
 static bool
-HasChecksum(SrAggregatePart body)
+HasChecksum(SrWireBytes body)
 {
 	uint8 digest[MD5_DIGEST_LENGTH];
 	const char *problem;
 
-	if (!pg_md5_binary(body.start, body.end - body.start, digest, &problem))
+	if (!pg_md5_binary(body.at, body.end - body.at, digest, &problem))
 		ereport(ERROR, errcode(ERRCODE_INTERNAL_ERROR),
 				errmsg("could not compute MD5 hash: %s", problem));
 	return memcmp(digest, body.end, MD5_DIGEST_LENGTH) == 0;
@@ -121,73 +91,72 @@ HasChecksum(SrAggregatePart body)
 bool
 SrAggregateOpen(SrAggregate *aggregate, const uint8 *data, Size length)
 {
-	SrAggregatePart rest;
-	SrAggregatePart payload;
+	SrWireBytes rest;
+	SrWireBytes payload;
 	uint64 key_position;
-	Field field;
+	SrWireField field;
 
 	if (length <= MAGIC_LENGTH + MD5_DIGEST_LENGTH || !HasMagic(data, length))
 		return false;
-	rest = (SrAggregatePart){data + MAGIC_LENGTH,
-							 data + length - MD5_DIGEST_LENGTH};
+	rest =
+		(SrWireBytes){data + MAGIC_LENGTH, data + length - MD5_DIGEST_LENGTH};
 	if (!HasChecksum(rest))
 		return false;
 
 	*aggregate = (SrAggregate){.rest = rest};
 	while (NextField(&rest, &field))
 	{
-		if (field.tag == TAG_KEY)
+		if (TagOf(&field) == TAG_KEY)
 			aggregate->nkeys++;
-		else if (field.tag == TAG_MESSAGE &&
+		else if (TagOf(&field) == TAG_MESSAGE &&
 				 !ReadMessage(field.bytes, &key_position, &payload))
 			return false;
 	}
-	return rest.start == rest.end;
+	return rest.at == rest.end;
 }
 
 /* The table may come after the messages that use it. */
 static void
 ReadKeys(SrAggregate *aggregate)
 {
-	SrAggregatePart rest = aggregate->rest;
+	SrWireBytes rest = aggregate->rest;
 	int count = 0;
-	Field field;
+	SrWireField field;
 
 	if (aggregate->nkeys > sr_default_limits.max_items)
 		ereport(ERROR, errcode(SR_ERRCODE_LIMIT),
 				errmsg("Kinesis aggregate has more than %d partition keys",
 					   sr_default_limits.max_items));
-	aggregate->keys = palloc0(sizeof(SrAggregatePart) * aggregate->nkeys);
+	aggregate->keys = palloc0(sizeof(SrWireBytes) * aggregate->nkeys);
 	while (NextField(&rest, &field))
 	{
-		int length = (int) (field.bytes.end - field.bytes.start);
+		int length = (int) (field.bytes.end - field.bytes.at);
 
-		if (field.tag != TAG_KEY)
+		if (TagOf(&field) != TAG_KEY)
 			continue;
 		if (length <= MAX_KEY_BYTES &&
-			pg_verifymbstr((const char *) field.bytes.start, length, true))
+			pg_verifymbstr((const char *) field.bytes.at, length, true))
 			aggregate->keys[count] = field.bytes;
 		count++;
 	}
 }
 
 bool
-SrAggregateNext(SrAggregate *aggregate, SrAggregatePart *key,
-				SrAggregatePart *payload)
+SrAggregateNext(SrAggregate *aggregate, SrWireBytes *key, SrWireBytes *payload)
 {
 	uint64 key_position = 0;
-	Field field;
+	SrWireField field;
 
 	if (aggregate->keys == NULL)
 		ReadKeys(aggregate);
 	while (NextField(&aggregate->rest, &field))
 	{
-		if (field.tag != TAG_MESSAGE ||
+		if (TagOf(&field) != TAG_MESSAGE ||
 			!ReadMessage(field.bytes, &key_position, payload))
 			continue;
 		*key = key_position < (uint64) aggregate->nkeys
 				   ? aggregate->keys[key_position]
-				   : (SrAggregatePart){0};
+				   : (SrWireBytes){0};
 		return true;
 	}
 	return false;
@@ -221,10 +190,10 @@ SrExplainAggregate(const uint8 *data, Size length, SrError *error)
 
 /* bytea and text have the same layout. */
 static Datum
-PartAsDatum(SrAggregatePart part)
+PartAsDatum(SrWireBytes part)
 {
 	return PointerGetDatum(cstring_to_text_with_len(
-		(const char *) part.start, (int) (part.end - part.start)));
+		(const char *) part.at, (int) (part.end - part.at)));
 }
 
 /* The messages of a Kinesis record */
@@ -235,8 +204,8 @@ sr_deaggregate(PG_FUNCTION_ARGS)
 	const ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	const bytea *record = PG_GETARG_BYTEA_PP(0);
 	SrAggregate aggregate;
-	SrAggregatePart key;
-	SrAggregatePart payload;
+	SrWireBytes key;
+	SrWireBytes payload;
 
 	/* Looking the columns up would take longer than a small record does. */
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
@@ -251,12 +220,11 @@ sr_deaggregate(PG_FUNCTION_ARGS)
 	}
 	while (SrAggregateNext(&aggregate, &key, &payload))
 	{
-		Datum values[] = {key.start ? PartAsDatum(key) : 0,
-						  PartAsDatum(payload)};
-		bool nulls[] = {key.start == NULL, false};
+		Datum values[] = {key.at ? PartAsDatum(key) : 0, PartAsDatum(payload)};
+		bool nulls[] = {key.at == NULL, false};
 
 		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
-		if (key.start != NULL)
+		if (key.at != NULL)
 			pfree(DatumGetPointer(values[0]));
 		pfree(DatumGetPointer(values[1]));
 	}

@@ -6,18 +6,12 @@
 #define SR_FRAME_AGGREGATE_H
 
 #include "base/error.h"
-
-/* Bytes within the record */
-typedef struct SrAggregatePart
-{
-	const uint8 *start;
-	const uint8 *end;
-} SrAggregatePart;
+#include "base/wire_field.h"
 
 typedef struct SrAggregate
 {
-	SrAggregatePart rest;  /* the fields that SrAggregateNext has yet to read */
-	SrAggregatePart *keys; /* set by the first call of SrAggregateNext */
+	SrWireBytes rest;  /* the fields that SrAggregateNext has yet to read */
+	SrWireBytes *keys; /* set by the first call of SrAggregateNext */
 	int nkeys;
 } SrAggregate;
 
@@ -29,11 +23,11 @@ extern bool SrAggregateOpen(SrAggregate *aggregate, const uint8 *data,
 							Size length);
 
 /*
- * False after the last message.  The key's start is NULL if the record has no
- * valid one for the message.  The first call allocates what the others use.
+ * False after the last message.  key->at is NULL if the record has no valid key
+ * for the message.  The first call allocates what the others use.
  */
-extern bool SrAggregateNext(SrAggregate *aggregate, SrAggregatePart *key,
-							SrAggregatePart *payload);
+extern bool SrAggregateNext(SrAggregate *aggregate, SrWireBytes *key,
+							SrWireBytes *payload);
 
 /* Whether the data starts as an aggregate does.  If so, says what to do. */
 extern bool SrExplainAggregate(const uint8 *data, Size length, SrError *error);

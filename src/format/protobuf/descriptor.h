@@ -7,6 +7,8 @@
 
 #include "google/protobuf/descriptor.pb-c.h"
 
+#include "base/wire_field.h"
+
 typedef Google__Protobuf__FileDescriptorProto SrFileDescriptor;
 typedef Google__Protobuf__DescriptorProto SrMessageDescriptor;
 typedef Google__Protobuf__FieldDescriptorProto SrFieldDescriptor;
@@ -44,18 +46,6 @@ typedef enum SrProtoType
 
 #define SR_PROTO_LAST_TYPE SR_PROTO_SINT64
 
-/* The low three bits of a tag */
-typedef enum SrWireType
-{
-	SR_WIRE_VARINT,
-	SR_WIRE_FIXED64,
-	SR_WIRE_LENGTH,
-	SR_WIRE_START_GROUP,
-	SR_WIRE_END_GROUP,
-	SR_WIRE_FIXED32
-} SrWireType;
-
-#define SR_PROTO_TAG(number, wire_type) ((uint32) (number) << 3 | (wire_type))
 #define SR_PROTO_MAX_NUMBER 536870911
 
 #endif

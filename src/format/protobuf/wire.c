@@ -8,7 +8,6 @@
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 
-#include "base/varint.h"
 #include "format/protobuf/wire.h"
 
 #define BASE64_ALPHABET \
@@ -18,46 +17,6 @@
 static const uint8 builtins[] = {
 #include "proto_builtins.inc"
 };
-
-bool
-SrWireNext(SrWireBytes *bytes, SrWireField *field)
-{
-	uint64 tag;
-	uint64 size = 0;
-	const uint8 *at = SrReadVarint(bytes->at, bytes->end, &tag);
-
-	if (at == NULL || tag > PG_UINT32_MAX)
-		return false;
-	*field = (SrWireField){.number = tag >> 3, .wire_type = tag & 7};
-	if (field->wire_type == SR_WIRE_VARINT)
-		at = SrReadVarint(at, bytes->end, &field->varint);
-	else if (field->wire_type == SR_WIRE_LENGTH)
-		at = SrReadVarint(at, bytes->end, &size);
-	else if (field->wire_type == SR_WIRE_FIXED32)
-		size = sizeof(uint32);
-	else if (field->wire_type == SR_WIRE_FIXED64)
-		size = sizeof(uint64);
-	else
-		return false;
-
-	if (at == NULL || size > (uint64) (bytes->end - at))
-		return false;
-	bytes->at = at + size;
-	field->bytes.at = field->wire_type == SR_WIRE_LENGTH ? at : bytes->at;
-	field->bytes.end = bytes->at;
-	return true;
-}
-
-bool
-SrWireFind(SrWireBytes *bytes, uint32 number, SrWireField *field)
-{
-	while (SrWireNext(bytes, field))
-	{
-		if (field->number == number)
-			return true;
-	}
-	return false;
-}
 
 SrWireBytes
 SrWirePack(const void *message)

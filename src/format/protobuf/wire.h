@@ -16,24 +16,6 @@
 /* Stands for NUL in a descriptor's C strings.  Neither is valid in text. */
 #define SR_PROTO_NUL_STAND_IN 0xFF
 
-typedef struct SrWireBytes
-{
-	const uint8 *at;
-	const uint8 *end;
-} SrWireBytes;
-
-typedef struct SrWireField
-{
-	uint32 number;
-	SrWireType wire_type;
-	uint64 varint;	   /* zero for other wire types */
-	SrWireBytes bytes; /* empty unless the field has a length */
-} SrWireField;
-
-/* These move past a field.  They stop at the end, a group or bad bytes. */
-extern bool SrWireNext(SrWireBytes *bytes, SrWireField *field);
-extern bool SrWireFind(SrWireBytes *bytes, uint32 number, SrWireField *field);
-
 /* Any of protobuf-c's structs, with its unknown fields; NULL gives none. */
 extern SrWireBytes SrWirePack(const void *message);
 

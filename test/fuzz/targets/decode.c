@@ -172,21 +172,20 @@ Deaggregate(const bytea *record)
 	const uint8 *data = (const uint8 *) VARDATA(record);
 	Size length = VARSIZE(record) - VARHDRSZ;
 	SrAggregate aggregate;
-	SrAggregatePart key;
-	SrAggregatePart payload;
+	SrWireBytes key;
+	SrWireBytes payload;
 
 	if (!SrAggregateOpen(&aggregate, data, length))
 		return;
 	while (SrAggregateNext(&aggregate, &key, &payload))
 	{
-		if (payload.start < data || payload.end < payload.start ||
+		if (payload.at < data || payload.end < payload.at ||
 			payload.end > data + length)
 			elog(ERROR, "a message lies outside its aggregate");
-		if (key.start != NULL)
-			SrFuzzCheckText(
-				pnstrdup((const char *) key.start, key.end - key.start));
+		if (key.at != NULL)
+			SrFuzzCheckText(pnstrdup((const char *) key.at, key.end - key.at));
 	}
-	if (aggregate.rest.start != aggregate.rest.end)
+	if (aggregate.rest.at != aggregate.rest.end)
 		elog(ERROR, "an aggregate was not read to its end");
 }
 
