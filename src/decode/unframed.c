@@ -8,10 +8,8 @@
  */
 #include "postgres.h"
 
-#include "common/cryptohash.h"
-#include "common/sha2.h"
-
 #include "base/quick.h"
+#include "base/sha256.h"
 #include "decode/connect_schema.h"
 #include "decode/unframed.h"
 #include "frame/aggregate.h"
@@ -141,14 +139,9 @@ static SrSchemaKey
 KeyOfSchema(const uint8 *text, int length)
 {
 	SrSchemaKey key = {.kind = SR_FRAME_CONNECT_JSON};
-	pg_cryptohash_ctx *hash = pg_cryptohash_create(PG_SHA256);
 	uint8 digest[PG_SHA256_DIGEST_LENGTH];
 
-	if (pg_cryptohash_init(hash) < 0 ||
-		pg_cryptohash_update(hash, text, length) < 0 ||
-		pg_cryptohash_final(hash, digest, sizeof(digest)) < 0)
-		elog(ERROR, "could not compute SHA-256: %s", pg_cryptohash_error(hash));
-	pg_cryptohash_free(hash);
+	SrSha256(text, length, digest);
 	memcpy(key.uuid.data, digest, UUID_LEN);
 	return key;
 }

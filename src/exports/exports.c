@@ -24,9 +24,9 @@ SrGetExports(void)
 		.check_may_use_option = SrCheckMayUseOption,
 		.find_user_mapping = SrFindUserMapping,
 		.check_endpoint = SrEndpointWithQueryCheck,
-		.escape_url = SrUrlEscape,
 		.oauth_token = SrOAuthToken,
 		.aws_credentials = SrAwsCredentials,
+		.aws_presign = SrAwsPresign,
 	};
 
 	return &exports;

@@ -14,6 +14,7 @@
 #include "net/foreign.h"
 
 /* Their headers bring in jansson's, which clashes with utils/builtins.h. */
+struct SrAwsAction;
 struct SrAwsKeys;
 struct SrAwsOptions;
 struct SrOAuthClient;
@@ -38,11 +39,12 @@ typedef struct SrExports
 	void (*check_may_use_option)(const char *name, const ForeignServer *server);
 	UserMapping *(*find_user_mapping)(Oid server, Oid role);
 	GucStringCheckHook check_endpoint;
-	char *(*escape_url)(const char *text);
 	struct SrToken (*oauth_token)(const struct SrOAuthClient *client,
 								  bool renew);
 	struct SrAwsKeys (*aws_credentials)(const struct SrAwsOptions *aws,
 										bool renew);
+	char *(*aws_presign)(const struct SrAwsAction *action,
+						 const struct SrAwsKeys *keys);
 } SrExports;
 
 extern PGDLLEXPORT const SrExports *SrGetExports(void);

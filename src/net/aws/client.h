@@ -27,6 +27,17 @@ typedef struct SrAwsKeys
 	int64 lifetime; /* seconds left */
 } SrAwsKeys;
 
+/* What a presigned URL lets its holder do, and for how long */
+typedef struct SrAwsAction
+{
+	const char *name; /* such as "kafka-cluster:Connect" */
+	const char *service;
+	const char *region;
+	const char *host;
+	time_t start;
+	int lifetime; /* s */
+} SrAwsAction;
+
 /* Raises 28000 if keys were refused.  The code of the error may be NULL. */
 extern void SrAwsRequireSuccess(const SrReply *reply, const char *code);
 
@@ -37,9 +48,12 @@ extern void SrAwsRequireSuccess(const SrReply *reply, const char *code);
 extern SrAwsKeys SrAwsKeysIssued(const SrReply *reply, SrAwsKeys keys,
 								 const char *expiration);
 
-/* Sign a finished request for this service in the options' region. */
+/* Sign a finished request, which has no query, in the options' region. */
 extern void SrAwsSign(const SrAwsOptions *aws, SrRequest *request,
 					  const SrAwsKeys *keys, const char *service);
+
+/* A URL that has its signature in its query */
+extern char *SrAwsPresign(const SrAwsAction *action, const SrAwsKeys *keys);
 
 /* A POST to this endpoint, with the options' limits and authorities */
 extern SrRequest SrAwsRequest(const SrAwsOptions *aws, const char *endpoint);

@@ -1,6 +1,6 @@
 /*
  * signature.c
- *		AWS's Signature Version 4, for requests without a query string.
+ *		AWS's Signature Version 4, in a request's headers or in a URL.
  *
  * libcurl can sign too, but the versions in long-lived distributions leave out
  * the host's port and our X-Amz headers.
@@ -9,16 +9,25 @@
 
 #include <time.h>
 
-#include "common/cryptohash.h"
 #include "common/hmac.h"
-#include "common/sha2.h"
 #include "lib/stringinfo.h"
 #include "utils/formatting.h"
 
+#include "base/sha256.h"
 #include "net/aws/client.h"
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
 #define DIGEST_LENGTH PG_SHA256_DIGEST_LENGTH
+
+/* When a signature is made, and where it holds */
+typedef struct Scope
+{
+	char moment[sizeof("20240229T000000Z")];
+	const char *day;
+	const char *region;
+	const char *service;
+	const char *text; /* as it follows the key's id in a credential */
+} Scope;
 
 static const char *
 Hex(const uint8 *digest)
@@ -33,14 +42,9 @@ Hex(const uint8 *digest)
 static const char *
 Hash(const char *text)
 {
-	pg_cryptohash_ctx *state = pg_cryptohash_create(PG_SHA256);
 	uint8 digest[DIGEST_LENGTH];
 
-	if (pg_cryptohash_init(state) < 0 ||
-		pg_cryptohash_update(state, (const uint8 *) text, strlen(text)) < 0 ||
-		pg_cryptohash_final(state, digest, DIGEST_LENGTH) < 0)
-		elog(ERROR, "could not compute a hash: %s", pg_cryptohash_error(state));
-	pg_cryptohash_free(state);
+	SrSha256(text, strlen(text), digest);
 	return Hex(digest);
 }
 
@@ -56,6 +60,41 @@ Hmac(const uint8 *key, size_t key_length, const char *text)
 		elog(ERROR, "could not compute an HMAC: %s", pg_hmac_error(state));
 	pg_hmac_free(state);
 	return digest;
+}
+
+static Scope
+ScopeAt(time_t now, const char *region, const char *service)
+{
+	Scope scope = {.region = region, .service = service};
+	struct tm utc;
+
+	(void) strftime(scope.moment, sizeof(scope.moment), "%Y%m%dT%H%M%SZ",
+					gmtime_r(&now, &utc));
+	scope.day = pnstrdup(scope.moment, strcspn(scope.moment, "T"));
+	scope.text = psprintf("%s/%s/%s/aws4_request", scope.day, region, service);
+	return scope;
+}
+
+static const char *
+Signature(const SrAwsKeys *keys, const Scope *scope,
+		  const char *canonical_request)
+{
+	const char *secret = psprintf("AWS4%s", keys->secret);
+	const char *statement = psprintf(ALGORITHM "\n%s\n%s\n%s", scope->moment,
+									 scope->text, Hash(canonical_request));
+	const uint8 *key;
+
+	key = Hmac((const uint8 *) secret, strlen(secret), scope->day);
+	key = Hmac(key, DIGEST_LENGTH, scope->region);
+	key = Hmac(key, DIGEST_LENGTH, scope->service);
+	key = Hmac(key, DIGEST_LENGTH, "aws4_request");
+	return Hex(Hmac(key, DIGEST_LENGTH, statement));
+}
+
+static bool
+HasToken(const SrAwsKeys *keys)
+{
+	return keys->token != NULL && keys->token[0] != '\0';
 }
 
 static const char *
@@ -114,43 +153,50 @@ SrAwsSign(const SrAwsOptions *aws, SrRequest *request, const SrAwsKeys *keys,
 	const char *scheme_end = strstr(url, "://");
 	const char *host = scheme_end != NULL ? scheme_end + 3 : url;
 	int host_length = (int) strcspn(host, "/");
-	const char *secret = psprintf("AWS4%s", keys->secret);
-	time_t now = time(NULL);
-	char moment[sizeof("20240229T000000Z")];
+	Scope scope = ScopeAt(time(NULL), aws->region, service);
 	StringInfoData names;
-	const char *day;
-	const char *scope;
-	const char *statement;
-	const uint8 *key;
-
-	(void) strftime(moment, sizeof(moment), "%Y%m%dT%H%M%SZ", gmtime(&now));
-	day = pnstrdup(moment, strcspn(moment, "T"));
-	scope = psprintf("%s/%s/%s/aws4_request", day, aws->region, service);
+	const char *canonical;
 
 	request->headers = list_concat(
 		request->headers, list_make2(psprintf("Host: %.*s", host_length, host),
-									 psprintf("X-Amz-Date: %s", moment)));
-	if (keys->token != NULL && keys->token[0] != '\0')
+									 psprintf("X-Amz-Date: %s", scope.moment)));
+	if (HasToken(keys))
 		request->headers =
 			lappend(request->headers,
 					psprintf("X-Amz-Security-Token: %s", keys->token));
 	list_sort(request->headers, CompareHeaders);
 
 	initStringInfo(&names);
-	statement = psprintf(
-		ALGORITHM "\n%s\n%s\n%s", moment, scope,
-		Hash(CanonicalRequest(
-			request, psprintf("%s%s", host + host_length, request->path),
-			&names)));
-
-	key = Hmac((const uint8 *) secret, strlen(secret), day);
-	key = Hmac(key, DIGEST_LENGTH, aws->region);
-	key = Hmac(key, DIGEST_LENGTH, service);
-	key = Hmac(key, DIGEST_LENGTH, "aws4_request");
+	canonical = CanonicalRequest(
+		request, psprintf("%s%s", host + host_length, request->path), &names);
 	request->headers =
 		lappend(request->headers,
 				psprintf("Authorization: " ALGORITHM
 						 " Credential=%s/%s, SignedHeaders=%s, Signature=%s",
-						 keys->id, scope, names.data,
-						 Hex(Hmac(key, DIGEST_LENGTH, statement))));
+						 keys->id, scope.text, names.data,
+						 Signature(keys, &scope, canonical)));
+}
+
+char *
+SrAwsPresign(const SrAwsAction *action, const SrAwsKeys *keys)
+{
+	Scope scope = ScopeAt(action->start, action->region, action->service);
+	const char *query;
+	const char *canonical;
+
+	/* The parameters are signed in alphabetical order. */
+	query = psprintf("Action=%s&X-Amz-Algorithm=" ALGORITHM
+					 "&X-Amz-Credential=%s&X-Amz-Date=%s&X-Amz-Expires=%d",
+					 SrUrlEscape(action->name),
+					 SrUrlEscape(psprintf("%s/%s", keys->id, scope.text)),
+					 scope.moment, action->lifetime);
+	if (HasToken(keys))
+		query = psprintf("%s&X-Amz-Security-Token=%s", query,
+						 SrUrlEscape(keys->token));
+	query = psprintf("%s&X-Amz-SignedHeaders=host", query);
+
+	canonical = psprintf("GET\n/\n%s\nhost:%s\n\nhost\n%s", query, action->host,
+						 Hash(""));
+	return psprintf("https://%s/?%s&X-Amz-Signature=%s", action->host, query,
+					Signature(keys, &scope, canonical));
 }
