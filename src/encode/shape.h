@@ -24,6 +24,8 @@ typedef struct SrRowMember
 /*
  * Asked about a table whose columns do not each find a field of their own.  It
  * may replace a name by one that does, or by NULL to leave the column out.
+ * Only pipelines know such names, and _PG_init has them set this: it is never
+ * NULL.
  */
 extern void (*sr_column_names_hook)(Oid table, const SrType *type, int count,
 									const char **names);
