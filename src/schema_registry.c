@@ -8,6 +8,7 @@
 #include "utils/guc.h"
 
 #include "base/limits.h"
+#include "base/setting_trust.h"
 #include "base/settings.h"
 #include "decode/options.h"
 #include "decode/row_scan.h"
@@ -28,6 +29,7 @@ _PG_init(void)
 {
 	List *from_client = SrSettingsFromClient(SR_SETTING_PREFIX ".");
 
+	SrSettingTrustInit();
 	SrLimitsInit();
 	SrFormatInit();
 	SrResolverInit();

@@ -1,37 +1,20 @@
 /*
  * settings.c
- *		Defining settings from tables, and telling where their values come from.
+ *		Defining settings from tables.
  *
  * Members of pg_monitor may read superuser-only settings, so a show hook masks
  * a secret, and it is kept out of pg_settings, whose reset_val bypasses the
  * hook.  Parallel workers still get the real value, and its source.
- *
- * Neither measure helps where the value is public before it reaches us: in
- * pg_db_role_setting, in pg_proc, or in the configuration of a server that
- * loads this library on demand.  Such a value is refused.
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/table.h"
-#include "catalog/pg_db_role_setting.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/memutils.h"
-#include "utils/rel.h"
 
-#include "base/names.h"
+#include "base/setting_trust.h"
 #include "base/settings.h"
-#include "internals/setting_origin.h"
 
-#define PUBLIC_MESSAGE "a secret cannot be set where other roles can read it"
-#define PUBLIC_DETAIL \
-	"A secret is accepted from SET, or from the server's configuration if schema_registry is in shared_preload_libraries."
-#define PUBLIC_HINT \
-	"Keep the secret in a file, and name it in a setting such as schema_registry.password_file or schema_registry.token_file."
-
-static bool preloaded;
 static void (*report_change)(void);
 
 static bool
@@ -93,7 +76,8 @@ Define(const SrSetting *setting, void *value)
 	int flags = setting->flags;
 
 	/* Once preloaded, we accept a secret from the server's configuration. */
-	if (setting->may_hold_secret && preloaded)
+	if (setting->may_hold_secret &&
+		process_shared_preload_libraries_in_progress)
 		flags |= GUC_NO_SHOW_ALL;
 
 	switch (setting->type)
@@ -134,7 +118,6 @@ SrDefineSettings(const SrSetting *table, void *values)
 {
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
-	preloaded = process_shared_preload_libraries_in_progress;
 	for (; table->name != NULL; table++)
 	{
 		if (!table->only_option)
@@ -147,140 +130,4 @@ bool
 SrParseBool(const char *text, bool *value)
 {
 	return parse_bool(text, value);
-}
-
-/* ApplySetting would do, but what it sets outlasts the nest level. */
-static void
-UseStoredSettings(Relation catalog, Oid database, Oid role)
-{
-	ScanKeyData keys[2];
-	SysScanDesc scan;
-	HeapTuple tuple;
-	List *entries = NIL;
-	ListCell *cell;
-
-	ScanKeyInit(&keys[0], Anum_pg_db_role_setting_setdatabase,
-				BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(database));
-	ScanKeyInit(&keys[1], Anum_pg_db_role_setting_setrole,
-				BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(role));
-	scan = systable_beginscan(catalog, DbRoleSettingDatidRolidIndexId, true,
-							  NULL, lengthof(keys), keys);
-	if (HeapTupleIsValid(tuple = systable_getnext(scan)))
-	{
-		bool isnull;
-		Datum stored = heap_getattr(tuple, Anum_pg_db_role_setting_setconfig,
-									RelationGetDescr(catalog), &isnull);
-
-		if (!isnull)
-			entries = SrNameList(DatumGetArrayTypeP(stored));
-	}
-	systable_endscan(scan);
-
-	/* The right to set each was checked when it was stored. */
-	foreach(cell, entries)
-	{
-		char *name = lfirst(cell);
-		char *value = strchr(name, '=');
-
-		if (value == NULL)
-			continue;
-		*value++ = '\0';
-		(void) set_config_option(name, value, PGC_SUSET, PGC_S_SESSION,
-								 GUC_ACTION_SAVE, true, DEBUG1, false);
-	}
-}
-
-void
-SrUseSettingsOf(Oid role)
-{
-	Relation catalog = table_open(DbRoleSettingRelationId, AccessShareLock);
-
-	Assert(InSecurityRestrictedOperation());
-	UseStoredSettings(catalog, InvalidOid, InvalidOid);
-	UseStoredSettings(catalog, MyDatabaseId, InvalidOid);
-	UseStoredSettings(catalog, InvalidOid, role);
-	UseStoredSettings(catalog, MyDatabaseId, role);
-	table_close(catalog, AccessShareLock);
-}
-
-/*
- * PGC_S_TEST means that the value is about to be stored in a catalog.  Values
- * that are there already are let in, and refused on use: a refusal here would
- * be a mere warning, followed by a puzzling failure to log in.
- */
-bool
-SrSecretCheckSource(GucSource source)
-{
-	if (source != PGC_S_TEST)
-		return true;
-	GUC_check_errcode(SR_ERRCODE_CREDENTIALS);
-	GUC_check_errmsg(PUBLIC_MESSAGE);
-	GUC_check_errdetail(PUBLIC_DETAIL);
-	GUC_check_errhint(PUBLIC_HINT);
-	return false;
-}
-
-bool
-SrSettingIsPrivate(const char *name)
-{
-	SrSettingOrigin origin = SrOriginOfSetting(name);
-
-	switch (origin.source)
-	{
-		case PGC_S_SESSION:
-			return !origin.in_function;
-		case PGC_S_CLIENT:
-			return true;
-		case PGC_S_FILE:
-		case PGC_S_ARGV:
-			return preloaded;
-		default:
-			return false;
-	}
-}
-
-/* PostgreSQL counts a role's own defaults as a superuser's. */
-Oid
-SrSettingChooser(const char *name)
-{
-	SrSettingOrigin origin = SrOriginOfSetting(name);
-
-	return origin.source == PGC_S_USER || origin.source == PGC_S_DATABASE_USER
-			   ? GetSessionUserId()
-			   : origin.role;
-}
-
-void
-SrSecretRequirePrivate(const char *name)
-{
-	if (!SrSettingIsPrivate(name))
-		ereport(ERROR, errcode(SR_ERRCODE_CREDENTIALS),
-				errmsg("refusing \"%s\": " PUBLIC_MESSAGE, name),
-				errdetail(PUBLIC_DETAIL), errhint(PUBLIC_HINT));
-}
-
-/*
- * Until the library loads, any role's connection options can displace what the
- * server, database or role configures.  PostgreSQL then drops such a value, but
- * falls back to the built-in default, which would turn fetch on again or lift
- * a limit.  With the library preloaded it would have refused the connection.
- */
-void
-SrSettingsRequireAccepted(List *names)
-{
-	ListCell *cell;
-
-	foreach(cell, names)
-	{
-		const char *name = lfirst(cell);
-		SrSettingOrigin origin = SrOriginOfSetting(name);
-
-		if (origin.context == PGC_SUSET && origin.reset_source != PGC_S_CLIENT)
-			ereport(
-				FATAL, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg(
-					"the connection's options set \"%s\" to a value that was refused",
-					name),
-				errhint("Connect again without that option."));
-	}
 }

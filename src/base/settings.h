@@ -1,11 +1,9 @@
 /*
  * settings.h
- *		Defining settings from tables, and telling where their values come from.
+ *		Defining settings from tables.
  */
 #ifndef SR_BASE_SETTINGS_H
 #define SR_BASE_SETTINGS_H
-
-#include "nodes/pg_list.h"
 
 #include "base/keyword.h"
 
@@ -73,32 +71,5 @@ extern bool SrParseBool(const char *text, bool *value);
 
 /* Call the function, which must not fail, when a watched setting is set. */
 extern void SrSettingsWatch(void (*on_change)(void));
-
-/*
- * Take on what ALTER DATABASE and ALTER ROLE have set for a role's sessions,
- * until the end of the caller's NewGUCNestLevel.  Call this only in a
- * security-restricted operation, where "role" cannot be among them.
- */
-extern void SrUseSettingsOf(Oid role);
-
-/* The role that chose the setting's value; a superuser for a configured one */
-extern Oid SrSettingChooser(const char *name);
-
-/* Whether the setting's value came by a way that other roles cannot read */
-extern bool SrSettingIsPrivate(const char *name);
-
-/*
- * For a value that holds a secret.  The first is for the setting's check hook,
- * the second for when the value is about to be used.
- */
-extern bool SrSecretCheckSource(GucSource source);
-extern void SrSecretRequirePrivate(const char *name);
-
-/*
- * End the session if the connection's options hold a value for a superuser's
- * setting that was refused.  Get the names from SrSettingsFromClient before our
- * settings are defined, and call this afterwards.
- */
-extern void SrSettingsRequireAccepted(List *names);
 
 #endif

@@ -7,6 +7,7 @@
 #include "parser/scansup.h"
 #include "storage/fd.h"
 
+#include "base/setting_trust.h"
 #include "base/text.h"
 #include "net/secret.h"
 

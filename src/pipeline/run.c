@@ -16,7 +16,7 @@
 
 #include "base/attempt.h"
 #include "base/extension.h"
-#include "base/settings.h"
+#include "base/role_settings.h"
 #include "pipeline/batch.h"
 #include "pipeline/dead_letter.h"
 #include "pipeline/health.h"

@@ -14,6 +14,7 @@
 #include "utils/inval.h"
 #include "utils/syscache.h"
 
+#include "base/setting_trust.h"
 #include "internals/postgres_version.h"
 #include "net/foreign.h"
 #include "registry/server.h"
