@@ -1,11 +1,12 @@
 /*
  * text.h
- *		Small pieces of parsing that several formats need.
+ *		Small pieces of parsing that several areas need.
  */
 #ifndef SR_TEXT_H
 #define SR_TEXT_H
 
 #include "common/string.h"
+#include "parser/scansup.h"
 
 /* The length of the byte-order mark that an editor may have saved, or 0 */
 static inline int
@@ -40,6 +41,17 @@ SrParseInt(const char *text, int *number)
 	errno = 0;
 	*number = strtoint(text, &end, 10);
 	return errno == 0 && end != text && *end == '\0';
+}
+
+/* A copy of the text without white space at either end */
+static inline char *
+SrTrim(const char *text, size_t length)
+{
+	for (; length > 0 && scanner_isspace(text[0]); length--)
+		text++;
+	while (length > 0 && scanner_isspace(text[length - 1]))
+		length--;
+	return pnstrdup(text, length);
 }
 
 #endif

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "base/pause.h"
+#include "base/text.h"
 #include "exports/exports.h"
 #include "net/aws/client.h"
 #include "net/oauth.h"

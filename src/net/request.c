@@ -10,11 +10,8 @@
 #include "common/pg_prng.h"
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
-#include "miscadmin.h"
-#include "storage/latch.h"
-#include "utils/timestamp.h"
-#include "utils/wait_event.h"
 
+#include "base/pause.h"
 #include "net/transfer.h"
 
 #define FIRST_PAUSE 100L /* ms */
@@ -61,24 +58,6 @@ SrReplyRequireString(const SrReply *reply, const char *key)
 	if (text == NULL)
 		SrReplyRaiseUnexpected(reply);
 	return text;
-}
-
-void
-SrPause(long milliseconds)
-{
-	TimestampTz end =
-		TimestampTzPlusMilliseconds(GetCurrentTimestamp(), milliseconds);
-
-	while (milliseconds > 0)
-	{
-		(void) WaitLatch(MyLatch,
-						 WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-						 milliseconds, PG_WAIT_EXTENSION);
-		ResetLatch(MyLatch);
-		CHECK_FOR_INTERRUPTS();
-		milliseconds =
-			TimestampDifferenceMilliseconds(GetCurrentTimestamp(), end);
-	}
 }
 
 static SrVerdict

@@ -92,9 +92,6 @@ extern char *SrReplyRequireString(const SrReply *reply, const char *key);
 /* The "message" of an error reply, cut to a sensible length; never NULL */
 extern const char *SrReplyMessage(const SrReply *reply);
 
-/* Sleep, unless the query is cancelled. */
-extern void SrPause(long milliseconds);
-
 static inline bool
 SrReplyIsSuccess(const SrReply *reply)
 {

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "parser/scansup.h"
 #include "storage/fd.h"
 
 #include "base/setting_trust.h"
@@ -65,14 +64,4 @@ SrSecretFileRead(const char *path)
 	result = SrTrim(content + mark, length - mark);
 	pfree(content);
 	return result;
-}
-
-char *
-SrTrim(const char *text, size_t length)
-{
-	for (; length > 0 && scanner_isspace(text[0]); length--)
-		text++;
-	while (length > 0 && scanner_isspace(text[length - 1]))
-		length--;
-	return pnstrdup(text, length);
 }

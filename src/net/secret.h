@@ -16,7 +16,4 @@ extern const char *SrSecretRequire(const SrSecret *secret);
 /* Without a byte-order mark, and without white space at either end */
 extern char *SrSecretFileRead(const char *path);
 
-/* A copy of the text without white space at either end */
-extern char *SrTrim(const char *text, size_t length);
-
 #endif

@@ -6,7 +6,7 @@
 
 #include <curl/curl.h>
 
-#include "net/secret.h"
+#include "base/text.h"
 #include "net/url.h"
 
 static char *

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/text.h"
 #include "net/aws/sources.h"
 
 #define CONTAINER_PURPOSE "get AWS credentials for this container"

@@ -6,6 +6,7 @@
 
 #include <unistd.h>
 
+#include "base/text.h"
 #include "net/aws/sources.h"
 
 /* A file that does not exist is as good as empty. */

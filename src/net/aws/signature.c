@@ -14,6 +14,7 @@
 #include "utils/formatting.h"
 
 #include "base/sha256.h"
+#include "base/text.h"
 #include "net/aws/client.h"
 
 #define ALGORITHM "AWS4-HMAC-SHA256"

@@ -6,6 +6,7 @@
 
 #include "miscadmin.h"
 
+#include "base/text.h"
 #include "net/aws/sources.h"
 
 /*

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/text.h"
 #include "registry/confluent/confluent.h"
 
 static bool

@@ -7,6 +7,7 @@
 #include "lib/stringinfo.h"
 
 #include "base/setting_trust.h"
+#include "base/text.h"
 #include "registry/confluent/confluent.h"
 
 #define URL_SETTING "schema_registry.url"

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "base/pause.h"
 #include "registry/glue/glue.h"
 
 #define DEFAULT_REGISTRY "default-registry"
