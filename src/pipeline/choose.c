@@ -10,7 +10,7 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 
-#include "pipeline/attempt.h"
+#include "pipeline/blame.h"
 #include "pipeline/choose.h"
 #include "pipeline/query_settings.h"
 #include "pipeline/source.h"

@@ -20,7 +20,7 @@
 
 #include "base/arguments.h"
 #include "base/catalog.h"
-#include "pipeline/attempt.h"
+#include "pipeline/blame.h"
 #include "pipeline/choose.h"
 #include "pipeline/dead_letter.h"
 #include "pipeline/health.h"

@@ -13,7 +13,7 @@
 #include "utils/memutils.h"
 
 #include "base/extension.h"
-#include "pipeline/attempt.h"
+#include "pipeline/blame.h"
 #include "pipeline/packed_feed.h"
 
 #define ORDER_COLUMN 1

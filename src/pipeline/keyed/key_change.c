@@ -8,7 +8,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "pipeline/attempt.h"
+#include "pipeline/blame.h"
 #include "pipeline/history/position.h"
 #include "pipeline/keyed/key_change.h"
 

@@ -12,7 +12,7 @@
 #include "utils/memutils.h"
 
 #include "base/quick.h"
-#include "pipeline/attempt.h"
+#include "pipeline/blame.h"
 #include "pipeline/sink/apply.h"
 #include "pipeline/sink/output.h"
 #include "pipeline/sink/screen.h"

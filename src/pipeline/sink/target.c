@@ -11,7 +11,7 @@
 #include "utils/memutils.h"
 
 #include "decode/unframed.h"
-#include "pipeline/attempt.h"
+#include "pipeline/blame.h"
 #include "pipeline/sink/key_schema.h"
 #include "pipeline/sink/output.h"
 #include "pipeline/tables.h"

@@ -15,7 +15,7 @@
 #include "utils/rel.h"
 #include "utils/rls.h"
 
-#include "pipeline/attempt.h"
+#include "pipeline/blame.h"
 #include "pipeline/source/early_filter.h"
 
 /* Past this many, the session starts its list of parsed filters afresh. */

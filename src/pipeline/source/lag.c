@@ -11,7 +11,7 @@
 #include "miscadmin.h"
 
 #include "base/catalog.h"
-#include "pipeline/attempt.h"
+#include "pipeline/blame.h"
 #include "pipeline/source/offsets.h"
 
 SR_FUNCTION(sr_topic_partitions);

@@ -24,7 +24,7 @@
 #include "utils/ruleutils.h"
 
 #include "base/sql.h"
-#include "pipeline/attempt.h"
+#include "pipeline/blame.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/source/policy.h"
 #include "table/source.h"

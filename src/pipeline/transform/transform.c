@@ -20,7 +20,7 @@
 
 #include "base/names.h"
 #include "base/sql.h"
-#include "pipeline/attempt.h"
+#include "pipeline/blame.h"
 #include "pipeline/query_settings.h"
 #include "pipeline/transform/transform.h"
 #include "table/lookup.h"

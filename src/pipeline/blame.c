@@ -1,10 +1,10 @@
 /*
- * attempt.c
+ * blame.c
  *		Catching the errors that are one event's fault.
  */
 #include "postgres.h"
 
-#include "pipeline/attempt.h"
+#include "pipeline/blame.h"
 
 bool
 SrBlamesData(int sqlstate)

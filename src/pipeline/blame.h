@@ -1,9 +1,9 @@
 /*
- * attempt.h
+ * blame.h
  *		Catching the errors that are one event's fault.
  */
-#ifndef SR_PIPELINE_ATTEMPT_H
-#define SR_PIPELINE_ATTEMPT_H
+#ifndef SR_PIPELINE_BLAME_H
+#define SR_PIPELINE_BLAME_H
 
 #include "base/attempt.h"
 #include "pipeline/event.h"
