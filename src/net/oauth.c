@@ -31,7 +31,7 @@ RequestToken(const SrOAuthClient *client)
 		.http = client->http,
 		.purpose = PURPOSE,
 		.service = "an OAuth token endpoint",
-		.servers = SrServerAt(client->token_url),
+		.base_urls = SrOnlyBaseUrl(client->token_url),
 		.method = "POST",
 		.path = "",
 		.headers = list_make1("Accept: application/json"),

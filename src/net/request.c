@@ -2,8 +2,8 @@
  * request.c
  *		HTTP requests, with retries and failover.
  *
- * Each round asks every server in turn, so that a dead one costs no pause.
- * Only a server whose failure may pass takes part in the next round.
+ * Each round asks every base URL in turn, so that a dead one costs no pause.
+ * Only one whose failure may pass takes part in the next round.
  */
 #include "postgres.h"
 
@@ -72,10 +72,10 @@ Judge(const SrRequest *request, const SrReply *reply)
 }
 
 static bool
-Attempt(const SrRequest *request, const SrServer *server, SrReply *reply,
+Attempt(const SrRequest *request, const SrBaseUrl *base, SrReply *reply,
 		SrTransferFailure *failure)
 {
-	if (!SrTransfer(request, server, reply, failure))
+	if (!SrTransfer(request, base, reply, failure))
 		return false;
 
 	switch (Judge(request, reply))
@@ -121,13 +121,13 @@ RaiseFailures(const SrRequest *request, const SrTransferFailure *failures)
 	ListCell *cell;
 
 	initStringInfo(&causes);
-	foreach(cell, request->servers)
+	foreach(cell, request->base_urls)
 	{
 		const SrTransferFailure *failure =
 			&failures[foreach_current_index(cell)];
 
 		appendStringInfo(&causes, "%s%s: %s", causes.len > 0 ? "; " : "",
-						 ((SrServer *) lfirst(cell))->url, failure->cause);
+						 ((SrBaseUrl *) lfirst(cell))->url, failure->cause);
 		if (hint == NULL)
 			hint = failure->hint;
 	}
@@ -139,7 +139,7 @@ RaiseFailures(const SrRequest *request, const SrTransferFailure *failures)
 SrReply
 SrRequestSend(const SrRequest *request)
 {
-	int count = list_length(request->servers);
+	int count = list_length(request->base_urls);
 	int first = request->preferred != NULL ? *request->preferred : 0;
 	SrTransferFailure *failures = palloc0(count * sizeof(SrTransferFailure));
 
@@ -155,7 +155,7 @@ SrRequestSend(const SrRequest *request)
 
 			if (round > 0 && !failures[i].transient)
 				continue;
-			if (Attempt(request, list_nth(request->servers, i), &reply,
+			if (Attempt(request, list_nth(request->base_urls, i), &reply,
 						&failures[i]))
 			{
 				if (request->preferred != NULL)

@@ -38,7 +38,7 @@ extern char *SrOptionName(const SrHttpOptions *http, const char *name);
 typedef struct SrReply
 {
 	const char *purpose; /* the request's */
-	const char *url;	 /* of the server that sent it */
+	const char *url;	 /* the base URL that it came from */
 	int status;
 	const char *body;
 	size_t length; /* of the body, which may hold NULs, and has one after it */
@@ -59,16 +59,16 @@ typedef struct SrRequest
 	const SrHttpOptions *http;
 	const char *purpose; /* completes "could not ..." */
 	const char *service; /* such as "a schema registry" */
-	List *servers;		 /* SrServers that can stand in for each other */
+	List *base_urls;	 /* SrBaseUrls that can stand in for each other */
 	int *preferred;		 /* if given, remembers which of them answered */
 
 	const char *method;
-	const char *path; /* escaped, and appended to the server's URL */
+	const char *path; /* escaped, and appended to the base URL */
 	List *headers;	  /* of "Name: value" */
 	const char *body; /* may be NULL */
 
 	/* Each of these may be NULL. */
-	const char *user; /* overrides the credentials in the server's URL */
+	const char *user; /* overrides the credentials in the base URL */
 	const char *password;
 	const char *ca_file;
 
@@ -79,7 +79,7 @@ typedef struct SrRequest
 	SrVerdict (*judge)(const SrReply *reply);
 } SrRequest;
 
-/* Returns an answer.  Raises an error of class 08 if no server gives one. */
+/* Returns an answer.  Raises an error of class 08 if there is none. */
 extern SrReply SrRequestSend(const SrRequest *request);
 
 /* Raise 08P01 for an answer that makes no sense. */

@@ -1,6 +1,6 @@
 /*
  * transfer.c
- *		One exchange with one server, through libcurl.
+ *		One exchange with one host, through libcurl.
  *
  * No error may be raised while libcurl is on the stack.  So its callbacks avoid
  * palloc, and interrupts are served between the steps of the multi interface.
@@ -117,15 +117,15 @@ SetFile(CURL *handle, CURLoption option, const char *path)
 }
 
 static void
-SetCredentials(CURL *handle, const SrRequest *request, const SrServer *server)
+SetCredentials(CURL *handle, const SrRequest *request, const SrBaseUrl *base)
 {
 	const SrHttpOptions *http = request->http;
 	bool own = request->user != NULL;
 
 	curl_easy_setopt(handle, CURLOPT_USERNAME,
-					 own ? request->user : server->user);
+					 own ? request->user : base->user);
 	curl_easy_setopt(handle, CURLOPT_PASSWORD,
-					 own ? request->password : server->password);
+					 own ? request->password : base->password);
 
 	SetFile(handle, CURLOPT_CAINFO, request->ca_file);
 	if (request->client_certificate && http->cert_file[0] != '\0')
@@ -141,7 +141,7 @@ SetCredentials(CURL *handle, const SrRequest *request, const SrServer *server)
 }
 
 static void
-Prepare(Transfer *transfer, const SrRequest *request, const SrServer *server)
+Prepare(Transfer *transfer, const SrRequest *request, const SrBaseUrl *base)
 {
 	CURL *handle = transfer->handle = curl_easy_init();
 	ListCell *cell;
@@ -149,7 +149,7 @@ Prepare(Transfer *transfer, const SrRequest *request, const SrServer *server)
 	if (handle == NULL)
 		RaiseOutOfMemory();
 	curl_easy_setopt(handle, CURLOPT_URL,
-					 psprintf("%s%s", server->url, request->path));
+					 psprintf("%s%s", base->url, request->path));
 	curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request->method);
 	if (request->body != NULL)
 		curl_easy_setopt(handle, CURLOPT_POSTFIELDS, request->body);
@@ -159,7 +159,7 @@ Prepare(Transfer *transfer, const SrRequest *request, const SrServer *server)
 	curl_easy_setopt(handle, CURLOPT_USERAGENT, "postgresql-schema_registry");
 	/* This offers, and undoes, every compression that libcurl knows. */
 	curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "");
-	SetCredentials(handle, request, server);
+	SetCredentials(handle, request, base);
 
 	curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, Receive);
 	curl_easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
@@ -227,7 +227,7 @@ Perform(CURL *handle)
 }
 
 /*
- * A timeout does not count as transient: a hung server would then hold the
+ * A timeout does not count as transient: a hung host would then hold the
  * query for several times as long as the setting says.
  */
 static SrTransferFailure
@@ -335,7 +335,7 @@ Release(Transfer *transfer)
 }
 
 bool
-SrTransfer(const SrRequest *request, const SrServer *server, SrReply *reply,
+SrTransfer(const SrRequest *request, const SrBaseUrl *base, SrReply *reply,
 		   SrTransferFailure *failure)
 {
 	Transfer *transfer = palloc0(sizeof(Transfer));
@@ -344,11 +344,11 @@ SrTransfer(const SrRequest *request, const SrServer *server, SrReply *reply,
 	if (pool == NULL)
 		OpenPool();
 	transfer->http = request->http;
-	*reply = (SrReply){.purpose = request->purpose, .url = server->url};
+	*reply = (SrReply){.purpose = request->purpose, .url = base->url};
 	PG_TRY();
 	{
 		CHECK_FOR_INTERRUPTS();
-		Prepare(transfer, request, server);
+		Prepare(transfer, request, base);
 		arrived = Collect(transfer, Perform(transfer->handle), reply, failure);
 	}
 	PG_FINALLY();

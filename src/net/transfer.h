@@ -1,6 +1,6 @@
 /*
  * transfer.h
- *		One exchange with one server, through libcurl.
+ *		One exchange with one host, through libcurl.
  */
 #ifndef SR_NET_TRANSFER_H
 #define SR_NET_TRANSFER_H
@@ -16,7 +16,7 @@ typedef struct SrTransferFailure
 } SrTransferFailure;
 
 /* Returns false if no whole reply arrived.  A cancel is raised. */
-extern bool SrTransfer(const SrRequest *request, const SrServer *server,
+extern bool SrTransfer(const SrRequest *request, const SrBaseUrl *base,
 					   SrReply *reply, SrTransferFailure *failure);
 
 #endif

@@ -51,10 +51,10 @@ IsBaseUrl(const char *url)
  * All before the last "@" counts as credentials.  Generated secrets often hold
  * a slash, and a stricter reading would take the rest for a path and show it.
  */
-static SrServer *
-ParseServer(char *url)
+static SrBaseUrl *
+ParseBaseUrl(char *url)
 {
-	SrServer *server = palloc0(sizeof(SrServer));
+	SrBaseUrl *base = palloc0(sizeof(SrBaseUrl));
 	bool secure = pg_strncasecmp(url, "https://", 8) == 0;
 	char *host;
 	char *at;
@@ -70,38 +70,38 @@ ParseServer(char *url)
 		*at = '\0';
 		if (colon != NULL)
 			*colon = '\0';
-		server->user = AdoptCurlString(curl_easy_unescape(NULL, host, 0, NULL));
-		server->password = AdoptCurlString(
+		base->user = AdoptCurlString(curl_easy_unescape(NULL, host, 0, NULL));
+		base->password = AdoptCurlString(
 			curl_easy_unescape(NULL, colon ? colon + 1 : "", 0, NULL));
 		host = at + 1;
 	}
-	server->url = SrUrlWithoutFinalSlash(
+	base->url = SrUrlWithoutFinalSlash(
 		psprintf("%s://%s", secure ? "https" : "http", host));
-	return host[0] != '\0' && host[0] != '/' && IsBaseUrl(server->url) ? server
-																	   : NULL;
+	return host[0] != '\0' && host[0] != '/' && IsBaseUrl(base->url) ? base
+																	 : NULL;
 }
 
 bool
-SrServersParse(const char *urls, List **servers)
+SrBaseUrlsParse(const char *urls, List **base_urls)
 {
-	*servers = NIL;
+	*base_urls = NIL;
 	while (*urls != '\0')
 	{
 		size_t length = strcspn(urls, ",");
-		SrServer *server = ParseServer(SrTrim(urls, length));
+		SrBaseUrl *base = ParseBaseUrl(SrTrim(urls, length));
 
-		if (server == NULL)
+		if (base == NULL)
 			return false;
-		*servers = lappend(*servers, server);
+		*base_urls = lappend(*base_urls, base);
 		urls += length + (urls[length] == ',');
 	}
 	return true;
 }
 
 bool
-SrServersCheck(const char *urls, List **servers)
+SrBaseUrlsCheck(const char *urls, List **base_urls)
 {
-	if (SrServersParse(urls, servers))
+	if (SrBaseUrlsParse(urls, base_urls))
 		return true;
 	GUC_check_errmsg("invalid URL in a setting of schema_registry");
 	GUC_check_errdetail(
@@ -112,12 +112,12 @@ SrServersCheck(const char *urls, List **servers)
 bool
 SrEndpointCheck(char **value, void **extra, GucSource source)
 {
-	List *servers;
+	List *base_urls;
 
-	if (!SrServersCheck(*value, &servers))
+	if (!SrBaseUrlsCheck(*value, &base_urls))
 		return false;
-	if (servers == NIL || (list_length(servers) == 1 &&
-						   ((SrServer *) linitial(servers))->user == NULL))
+	if (base_urls == NIL || (list_length(base_urls) == 1 &&
+							 ((SrBaseUrl *) linitial(base_urls))->user == NULL))
 		return true;
 	GUC_check_errmsg("an endpoint must be one URL, without credentials");
 	return false;
@@ -136,10 +136,10 @@ SrEndpointWithQueryCheck(char **value, void **extra, GucSource source)
 }
 
 List *
-SrServerAt(const char *url)
+SrOnlyBaseUrl(const char *url)
 {
-	SrServer *server = palloc0(sizeof(SrServer));
+	SrBaseUrl *base = palloc0(sizeof(SrBaseUrl));
 
-	server->url = url;
-	return list_make1(server);
+	base->url = url;
+	return list_make1(base);
 }

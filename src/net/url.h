@@ -8,18 +8,18 @@
 #include "nodes/pg_list.h"
 #include "utils/guc.h"
 
-typedef struct SrServer
+typedef struct SrBaseUrl
 {
 	const char *url;  /* without credentials or a final slash */
 	const char *user; /* from the URL, decoded; both NULL if it has none */
 	const char *password;
-} SrServer;
+} SrBaseUrl;
 
-/* The SrServers of a comma-separated list.  False if one is not HTTP(S). */
-extern bool SrServersParse(const char *urls, List **servers);
+/* The SrBaseUrls of a comma-separated list.  False if one is not HTTP(S). */
+extern bool SrBaseUrlsParse(const char *urls, List **base_urls);
 
 /* For check hooks: the same, with an error that does not quote the value */
-extern bool SrServersCheck(const char *urls, List **servers);
+extern bool SrBaseUrlsCheck(const char *urls, List **base_urls);
 
 /* Check hook for a setting that is empty, or one URL without credentials */
 extern bool SrEndpointCheck(char **value, void **extra, GucSource source);
@@ -28,8 +28,8 @@ extern bool SrEndpointCheck(char **value, void **extra, GucSource source);
 extern bool SrEndpointWithQueryCheck(char **value, void **extra,
 									 GucSource source);
 
-/* A list of one SrServer, whose URL is taken as it is */
-extern List *SrServerAt(const char *url);
+/* A list of one SrBaseUrl, whose URL is taken as it is */
+extern List *SrOnlyBaseUrl(const char *url);
 
 extern char *SrUrlWithoutFinalSlash(const char *url);
 

@@ -109,7 +109,7 @@ SrRequest
 SrAwsRequest(const SrAwsOptions *aws, const char *endpoint)
 {
 	SrRequest request = {.http = aws->http,
-						 .servers = SrServerAt(endpoint),
+						 .base_urls = SrOnlyBaseUrl(endpoint),
 						 .method = "POST",
 						 .path = "/",
 						 .ca_file = aws->http->ca_file};

@@ -150,7 +150,7 @@ void
 SrAwsSign(const SrAwsOptions *aws, SrRequest *request, const SrAwsKeys *keys,
 		  const char *service)
 {
-	const char *url = ((SrServer *) linitial(request->servers))->url;
+	const char *url = ((SrBaseUrl *) linitial(request->base_urls))->url;
 	const char *scheme_end = strstr(url, "://");
 	const char *host = scheme_end != NULL ? scheme_end + 3 : url;
 	int host_length = (int) strcspn(host, "/");

@@ -163,8 +163,8 @@ SrConfluentSend(const SrRegistry *registry, SrRequest request)
 	SrRequireFetch(registry, request.purpose);
 	request.http = &registry->remote->http;
 	request.service = "a schema registry";
-	if (request.servers == NIL)
-		request.servers = SrConfluentServers(registry);
+	if (request.base_urls == NIL)
+		request.base_urls = SrConfluentBaseUrls(registry);
 	request.preferred = PreferredUrl(registry);
 	request.ca_file = request.http->ca_file;
 	request.client_certificate = true;

@@ -28,27 +28,27 @@ SrIsApicurioUrl(const char *url)
 }
 
 static List *
-NativeServers(const SrRegistry *registry)
+NativeBaseUrls(const SrRegistry *registry)
 {
-	List *servers = SrConfluentServers(registry);
+	List *base_urls = SrConfluentBaseUrls(registry);
 	ListCell *cell;
 
-	foreach(cell, servers)
+	foreach(cell, base_urls)
 	{
-		SrServer *server = lfirst(cell);
-		const char *api = strstr(server->url, CONFLUENT_API);
+		SrBaseUrl *base = lfirst(cell);
+		const char *api = strstr(base->url, CONFLUENT_API);
 
 		if (api == NULL)
 			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-					errmsg("cannot look up a globalId at %s", server->url),
+					errmsg("cannot look up a globalId at %s", base->url),
 					errhint("End %s with Apicurio's \"" CONFLUENT_API
 							"v7\", or reset %s.",
 							SrOptionOf(registry, "url"),
 							SrOptionOf(registry, "apicurio_ids")));
-		server->url =
-			psprintf("%.*s" NATIVE_API, (int) (api - server->url), server->url);
+		base->url =
+			psprintf("%.*s" NATIVE_API, (int) (api - base->url), base->url);
 	}
-	return servers;
+	return base_urls;
 }
 
 /* A schema comes as bare text, so a proxy's page can be told only by its look.
@@ -68,7 +68,7 @@ Get(const SrRegistry *registry, const char *purpose, const char *path)
 {
 	return SrConfluentSend(registry,
 						   (SrRequest){.purpose = purpose,
-									   .servers = NativeServers(registry),
+									   .base_urls = NativeBaseUrls(registry),
 									   .method = "GET",
 									   .path = path,
 									   .judge = JudgeReply});

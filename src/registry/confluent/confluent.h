@@ -38,8 +38,8 @@ extern const SrSetting sr_confluent_settings[];
 
 extern const char *SrConfluentIdentity(const SrRegistry *registry);
 
-/* The SrServers and the header lines to use.  These refuse a public secret. */
-extern List *SrConfluentServers(const SrRegistry *registry);
+/* The SrBaseUrls and the header lines to use.  These refuse a public secret. */
+extern List *SrConfluentBaseUrls(const SrRegistry *registry);
 extern List *SrConfluentHeaders(const SrRegistry *registry);
 
 /* context.c */
@@ -53,7 +53,7 @@ extern bool SrContextIsForeign(const SrRegistry *registry, const char *subject);
 /* api.c */
 
 /*
- * Send with the registry's credentials, to its own servers unless the request
+ * Send with the registry's credentials, to its own URLs unless the request
  * has others.
  */
 extern SrReply SrConfluentSend(const SrRegistry *registry, SrRequest request);

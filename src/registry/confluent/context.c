@@ -55,10 +55,10 @@ bool
 SrContextIsForeign(const SrRegistry *registry, const char *subject)
 {
 	const char *context = ContextOfSubject(subject);
-	const SrServer *server;
+	const SrBaseUrl *base;
 
 	if (context == NULL)
 		return false;
-	server = linitial(SrConfluentServers(registry));
-	return strcmp(context, ContextOfUrl(server->url)) != 0;
+	base = linitial(SrConfluentBaseUrls(registry));
+	return strcmp(context, ContextOfUrl(base->url)) != 0;
 }

@@ -35,83 +35,84 @@ const SrKeyword sr_apicurio_ids_keywords[] = {
 
 /* The check hook has made sure that the option parses. */
 static List *
-ParseServers(const char *url)
+ParseBaseUrls(const char *url)
 {
-	List *servers;
+	List *base_urls;
 
-	(void) SrServersParse(url, &servers);
-	return servers;
+	(void) SrBaseUrlsParse(url, &base_urls);
+	return base_urls;
 }
 
 static bool
-HasCredentials(List *servers)
+HasCredentials(List *base_urls)
 {
 	ListCell *cell;
 
-	foreach(cell, servers)
+	foreach(cell, base_urls)
 	{
-		if (((SrServer *) lfirst(cell))->user != NULL)
+		if (((SrBaseUrl *) lfirst(cell))->user != NULL)
 			return true;
 	}
 	return false;
 }
 
 static const char *
-JoinUrls(List *servers)
+JoinUrls(List *base_urls)
 {
 	StringInfoData urls;
 	ListCell *cell;
 
 	initStringInfo(&urls);
-	foreach(cell, servers)
+	foreach(cell, base_urls)
 		appendStringInfo(&urls, "%s%s", urls.len > 0 ? "," : "",
-						 ((SrServer *) lfirst(cell))->url);
+						 ((SrBaseUrl *) lfirst(cell))->url);
 	return urls.data;
 }
 
 static bool
 CheckUrl(char **value, void **extra, GucSource source)
 {
-	List *servers;
+	List *base_urls;
 
-	return SrServersCheck(*value, &servers) &&
-		   (!HasCredentials(servers) || SrSecretCheckSource(source));
+	return SrBaseUrlsCheck(*value, &base_urls) &&
+		   (!HasCredentials(base_urls) || SrSecretCheckSource(source));
 }
 
 static const char *
 ShowUrl(void)
 {
 	const char *url = GetConfigOption(URL_SETTING, false, false);
-	List *servers = ParseServers(url);
+	List *base_urls = ParseBaseUrls(url);
 
-	return HasCredentials(servers) ? JoinUrls(servers) : url;
+	return HasCredentials(base_urls) ? JoinUrls(base_urls) : url;
 }
 
 List *
-SrConfluentServers(const SrRegistry *registry)
+SrConfluentBaseUrls(const SrRegistry *registry)
 {
 	const SrConfluentOptions *options = registry->options;
-	List *servers = ParseServers(options->url);
+	List *base_urls = ParseBaseUrls(options->url);
 
-	if (SrHolder(registry) == NULL && HasCredentials(servers))
+	if (SrHolder(registry) == NULL && HasCredentials(base_urls))
 		SrSecretRequirePrivate(URL_SETTING);
-	return servers;
+	return base_urls;
 }
 
 static int
-CompareServers(const ListCell *a, const ListCell *b)
+CompareBaseUrls(const ListCell *a, const ListCell *b)
 {
-	return strcmp(((SrServer *) lfirst(a))->url, ((SrServer *) lfirst(b))->url);
+	return strcmp(((SrBaseUrl *) lfirst(a))->url,
+				  ((SrBaseUrl *) lfirst(b))->url);
 }
 
 const char *
 SrConfluentIdentity(const SrRegistry *registry)
 {
 	const SrConfluentOptions *options = registry->options;
-	List *servers = ParseServers(options->url);
+	List *base_urls = ParseBaseUrls(options->url);
 
-	list_sort(servers, CompareServers);
-	return JoinUrls(servers);
+	list_sort(base_urls, CompareBaseUrls);
+	return JoinUrls(base_urls);
 }
 
 static bool

@@ -17,10 +17,10 @@ SrFuzzPart sr_fuzz_replies;
 
 /* What a server said may come back in a request, and must stay text there. */
 static void
-CheckRequest(const SrRequest *request, const SrServer *server)
+CheckRequest(const SrRequest *request, const SrBaseUrl *base)
 {
-	if (strncmp(server->url, SR_FUZZ_URL, strlen(SR_FUZZ_URL)) != 0)
-		elog(ERROR, "a request is for another server: %s", server->url);
+	if (strncmp(base->url, SR_FUZZ_URL, strlen(SR_FUZZ_URL)) != 0)
+		elog(ERROR, "a request is for another server: %s", base->url);
 	for (const char *at = request->path; *at != '\0'; at++)
 	{
 		if (!isgraph((unsigned char) *at) || *at == '#')
@@ -46,14 +46,14 @@ TakeUntil(const char *separator)
 }
 
 bool
-SrTransfer(const SrRequest *request, const SrServer *server, SrReply *reply,
+SrTransfer(const SrRequest *request, const SrBaseUrl *base, SrReply *reply,
 		   SrTransferFailure *failure)
 {
 	char *line = TakeUntil("\n");
 	size_t digits = strspn(line, "0123456789");
 
-	CheckRequest(request, server);
-	*reply = (SrReply){.purpose = request->purpose, .url = server->url};
+	CheckRequest(request, base);
+	*reply = (SrReply){.purpose = request->purpose, .url = base->url};
 	if (digits != 3)
 	{
 		*failure = (SrTransferFailure){ERRCODE_CONNECTION_FAILURE, "no reply"};
