@@ -262,13 +262,22 @@ CheckPayload(const bytea *payload, Fit fit)
 			  SrFormatOf(sr_fuzz_schema)->shown_as_written ? MAY_NOT_FIT : fit);
 }
 
-/* In a union, a decimal with too many digits goes to a float, which rounds. */
+/*
+ * In a union, a decimal with too many digits goes to another branch that takes
+ * numbers: a float rounds it, and a time shows it as a time or refuses it.
+ */
 static bool
-MayRoundDecimals(const char *schema)
+MayMisplaceDecimals(const char *schema)
 {
-	return strstr(schema, "\"decimal\"") != NULL &&
-		   (strstr(schema, "\"float\"") != NULL ||
-			strstr(schema, "\"double\"") != NULL);
+	static const char *const others[] = {"\"float\"", "\"double\"", "time",
+										 "date"};
+
+	for (int i = 0; i < (int) lengthof(others); i++)
+	{
+		if (strstr(schema, others[i]) != NULL)
+			return strstr(schema, "decimal\"") != NULL;
+	}
+	return false;
 }
 
 static void
@@ -277,12 +286,12 @@ CheckBody(const SrFormat *format, SrFuzzPart body)
 	bytea *payload = SrFuzzBytea(SR_FUZZ_FRAME_LENGTH, body);
 	Fit fit = format->shown_as_written ? MAY_NOT_FIT : MUST_FIT;
 
-	if (MayRoundDecimals(sr_fuzz_schema->definition.text))
+	if (MayMisplaceDecimals(sr_fuzz_schema->definition.text))
 	{
 		Jsonb *value =
 			SrFuzzCheckJsonb(&(SrDecoderSpec){&decode_options}, payload, NULL);
 
-		payload = value != NULL ? EncodeJsonb(value, fit) : NULL;
+		payload = value != NULL ? EncodeJsonb(value, MAY_NOT_FIT) : NULL;
 	}
 	CheckPayload(payload, fit);
 }
