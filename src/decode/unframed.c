@@ -253,7 +253,7 @@ CheckNoRivalReads(const SrDecodeOptions *options, const SrFrame *frame,
 			continue;
 		SrFail(
 			error, ERRCODE_DATATYPE_MISMATCH,
-			"body fits version %d of the reader's subject, and the latest would read it differently",
+			"body also fits version %d of the reader's subject, which reads it differently",
 			rival->version);
 		return SrErrorHint(
 			error, "Pass the version that wrote the bodies as reader_version.");

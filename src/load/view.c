@@ -99,7 +99,7 @@ SetUpColumns(FunctionCallInfo fcinfo, SrDecoderSpec *spec,
 	ListCell *cell;
 
 	SrSourceCheckRegistry(options);
-	SrFindReader(options);
+	SrRecallReader(options);
 
 	/* The view's own SQL carries the columns. */
 	options->carry =
@@ -299,7 +299,7 @@ sr_create_view_0_2(PG_FUNCTION_ARGS)
 	SrColumnSetDiscover(set, SR_SCAN_LATEST);
 	SrColumnSetRequireProducer(set);
 	SrRefuseRivalBodies(set);
-	SrPinReader(set->options);
+	SrKeepReader(set->options);
 	if (SrColumnSetAll(set) == NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_TABLE_DEFINITION),
 				errmsg("no schema in %s has a field to make a column of",

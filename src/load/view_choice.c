@@ -30,7 +30,7 @@ CreateChoice(FunctionCallInfo fcinfo)
 	choice->options =
 		SrSourceOptionsFromJsonb(SrConstantJsonb(fcinfo, "options"));
 	SrSourceCheckRegistry(choice->options);
-	SrFindReader(choice->options);
+	SrRecallReader(choice->options);
 	choice->decoder =
 		SrDecoderCreate(&(SrDecoderSpec){&choice->options->decode});
 	MemoryContextSwitchTo(caller);

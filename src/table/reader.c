@@ -7,6 +7,7 @@
 #include "utils/builtins.h"
 #include "utils/uuid.h"
 
+#include "base/saved.h"
 #include "registry/keep.h"
 #include "registry/resolver.h"
 #include "registry/server.h"
@@ -79,32 +80,38 @@ ChooseType(const SrSourceOptions *options, const SrSchema *schema)
 			SrSuggestRecordType(name, names));
 }
 
-/* A bare body does not say that the latest version wrote it. */
-static List *
-FindRivals(const SrSourceOptions *options, const SrSchema *latest)
+/* A bare body does not say which version wrote it, and the user has not. */
+static bool
+MayHaveRivals(const SrSourceOptions *options, const SrSchema *schema)
 {
-	const SrFormat *format = SrFormatOf(latest);
-	List *rivals = NIL;
-	SrSubject subject;
+	return options->decode.framing == SR_FRAMING_NONE &&
+		   options->reader_version == SR_LATEST_VERSION &&
+		   SrFormatOf(schema)->may_mistake != NULL;
+}
 
-	if (options->decode.framing != SR_FRAMING_NONE ||
-		options->reader_version != SR_LATEST_VERSION ||
-		format->may_mistake == NULL)
-		return NIL;
-	subject = ReaderSubject(options);
-	for (int number = options->found_reader.version - 1; number > 0; number--)
+/* The versions up to the last whose bodies the reader's schema may misread */
+static List *
+FindRivals(const SrSourceOptions *options, const SrSchema *schema, int last)
+{
+	const SrFormat *format = SrFormatOf(schema);
+	SrSubject subject = ReaderSubject(options);
+	List *rivals = NIL;
+
+	for (int number = last; number > 0; number--)
 	{
-		const SrSchema *past =
-			SrResolvePastVersion(&subject, number, CurrentMemoryContext);
+		const SrSchema *other;
 		SrRival *rival;
 		SrError error;
 
-		if (past == NULL || SrFormatOf(past) != format ||
-			!format->may_mistake(latest->root, past->root))
+		if (number == options->found_reader.version)
+			continue;
+		other = SrResolvePastVersion(&subject, number, CurrentMemoryContext);
+		if (other == NULL || SrFormatOf(other) != format ||
+			!format->may_mistake(schema->root, other->root))
 			continue;
 		rival = palloc(sizeof(SrRival));
 		*rival = (SrRival){
-			number, SrReaderCreate(past, past->root, &sr_want_all, &error)};
+			number, SrReaderCreate(other, other->root, &sr_want_all, &error)};
 		if (rival->reader == NULL)
 			SrRaise(&error);
 		rivals = lappend(rivals, rival);
@@ -112,13 +119,30 @@ FindRivals(const SrSourceOptions *options, const SrSchema *latest)
 	return rivals;
 }
 
+/* The subject may have gained versions since a view found its reader. */
+static int
+LastVersionNumber(const SrSourceOptions *options)
+{
+	SrSubject subject = ReaderSubject(options);
+	SrVersion last;
+	bool found =
+		SrIsOffline(subject.registry)
+			? SrFindStoredVersion(&subject, SR_LATEST_VERSION, NULL, &last)
+			: SrGetVersion(&subject, SR_LATEST_VERSION, &last);
+
+	return Max(found ? last.number : 0, options->found_reader.version);
+}
+
 static void
-UseSchema(SrSourceOptions *options, const SrSchema *schema)
+UseSchema(SrSourceOptions *options, const SrSchema *schema, bool is_latest)
 {
 	SrReaderSchema *reader = palloc(sizeof(SrReaderSchema));
 
-	*reader = (SrReaderSchema){schema, ChooseType(options, schema),
-							   FindRivals(options, schema)};
+	*reader = (SrReaderSchema){schema, ChooseType(options, schema)};
+	if (MayHaveRivals(options, schema))
+		reader->rivals = FindRivals(options, schema,
+									is_latest ? options->found_reader.version
+											  : LastVersionNumber(options));
 	options->decode.reader = reader;
 }
 
@@ -130,7 +154,7 @@ UseVersion(SrSourceOptions *options, const SrSchema *schema,
 
 	options->found_reader = (SrFoundReader){options->reader, version->number,
 											key.kind, SrKeyText(&key)};
-	UseSchema(options, schema);
+	UseSchema(options, schema, true);
 }
 
 /* Whether the version that was found last time is the one to use */
@@ -153,6 +177,26 @@ IsFoundAlready(const SrSourceOptions *options, const SrSubject *subject)
 }
 
 void
+SrRecallReader(SrSourceOptions *options)
+{
+	const SrSchema *schema;
+	SrSchemaKey key;
+	SrError error;
+
+	if (options->reader == NULL)
+		return;
+	if (options->found_reader.id == NULL)
+		SrSavedInvalid("found_reader");
+	key = KeyOf(&options->found_reader);
+	SrSourceCheckRegistry(options);
+	schema = SrResolve(SrRegistriesOf(options->decode.server), &key, false,
+					   CurrentMemoryContext, &error);
+	if (schema == NULL)
+		SrRaise(&error);
+	UseSchema(options, schema, false);
+}
+
+void
 SrFindReader(SrSourceOptions *options)
 {
 	SrSubject subject;
@@ -164,15 +208,7 @@ SrFindReader(SrSourceOptions *options)
 	subject = ReaderSubject(options);
 	if (IsFoundAlready(options, &subject))
 	{
-		SrSchemaKey key = KeyOf(&options->found_reader);
-		SrError error;
-
-		SrSourceCheckRegistry(options);
-		schema = SrResolve(SrRegistriesOf(options->decode.server), &key, false,
-						   CurrentMemoryContext, &error);
-		if (schema == NULL)
-			SrRaise(&error);
-		UseSchema(options, schema);
+		SrRecallReader(options);
 		return;
 	}
 
@@ -194,14 +230,6 @@ SrKeepReader(const SrSourceOptions *options)
 		return;
 	key = KeyOf(&options->found_reader);
 	SrKeepSchema(SrRegistriesOf(options->decode.server), &key);
-}
-
-void
-SrPinReader(SrSourceOptions *options)
-{
-	if (options->reader != NULL)
-		options->reader_version = options->found_reader.version;
-	SrKeepReader(options);
 }
 
 bool

@@ -15,11 +15,11 @@
  */
 extern void SrFindReader(SrSourceOptions *options);
 
+/* The same for a view, which keeps to the version that it found at first. */
+extern void SrRecallReader(SrSourceOptions *options);
+
 /* SrKeepSchema for the version that was found, if there is a reader */
 extern void SrKeepReader(const SrSourceOptions *options);
-
-/* The same, and stop following the latest version. */
-extern void SrPinReader(SrSourceOptions *options);
 
 /*
  * Call before a producer's first message is written anywhere.  If the reader

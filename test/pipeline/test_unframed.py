@@ -429,6 +429,34 @@ def test_a_bare_body_with_one_meaning_needs_no_version(db, old):
     assert ids(db) == ids(db, "m") == ids(db, "v") == [7]
 
 
+def test_a_view_of_bare_bodies_notices_a_later_version(db):
+    first, added = record(id="int", b="int"), record(id="int", b="int", c="int")
+    swapped = record(b="int", id="int")
+    publish(db, first)
+    send(db, avro_body(first, {"id": 1, "b": 2}))
+    db.execute(f"SELECT sr_create_view('landing', 'guessed', {BARE})")
+    db.execute(f"SELECT sr_create_view('landing', 'told', {BARE}, reader_version => 1)")
+    db.execute("SELECT sr_register('s', %s)", [json.dumps(added)])
+    assert rows(db, "TABLE guessed") == [(1, 2)]
+
+    db.execute("SELECT sr_register('s', %s)", [json.dumps(swapped)])
+    assert rows(db, "TABLE told") == [(1, 2)]
+    send(db, avro_body(swapped, {"id": 1, "b": 2}))
+    with fails("42804", "version 3", "reader_version"):
+        db.execute("TABLE guessed")
+
+
+def test_a_view_of_bare_bodies_reads_with_fetch_off(db, registry):
+    registry.add("s", record(id="int", b="int"))
+    send(db, b"\x02\x04")
+    db.execute(f"SELECT sr_create_view('landing', 'v', {BARE})")
+    registry.add("s", record(b="int", id="int"))
+    with fails("42804", "version 2"):
+        db.execute("TABLE v")
+    db.execute('SET schema_registry."fetch" = off')
+    assert rows(db, "TABLE v") == [(1, 2)]
+
+
 def test_past_versions_are_fetched_once(db, registry):
     for schema in (record(b="int", id="int"), record(id="int", b="int")):
         registry.add("s", schema)
