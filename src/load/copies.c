@@ -83,7 +83,7 @@ CountKeys(const SrSourceOptions *options, int flags)
 static bool
 StoreSchema(const SrRegistries *registries, const KeyCount *count)
 {
-	SrStoreResult result = SrStoreCopy(registries, &count->key, true);
+	SrStoreResult result = SrStoreCopy(registries, &count->key);
 
 	if (result == SR_STORE_UNKNOWN)
 		ereport(WARNING, errcode(ERRCODE_UNDEFINED_OBJECT),

@@ -45,16 +45,19 @@ SrSecretRequire(const SrSecret *secret)
 char *
 SrSecretFileRead(const char *path)
 {
-	FILE *file = AllocateFile(path, PG_BINARY_R);
 	char *content = palloc(MAX_FILE_SIZE + 1);
+	FILE *file = AllocateFile(path, PG_BINARY_R);
 	size_t length = file ? fread(content, 1, MAX_FILE_SIZE + 1, file) : 0;
+	int failure = file == NULL || ferror(file) ? errno : 0;
 	Size mark;
 	char *result;
 
-	if (file == NULL || ferror(file))
+	if (file != NULL)
+		FreeFile(file);
+	errno = failure;
+	if (failure != 0)
 		ereport(ERROR, errcode(SR_ERRCODE_CREDENTIALS),
 				errmsg("could not read credentials file \"%s\": %m", path));
-	FreeFile(file);
 	if (length > MAX_FILE_SIZE || memchr(content, '\0', length) != NULL)
 		ereport(ERROR, errcode(SR_ERRCODE_CREDENTIALS),
 				errmsg("credentials file \"%s\" is not text of at most 1 MB",

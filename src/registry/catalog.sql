@@ -87,6 +87,7 @@ CREATE TABLE sr_stored_schema (
 	refs text[] NOT NULL,
 	encrypted boolean NOT NULL,
 	stored_at timestamptz NOT NULL DEFAULT now(),
+	automatic boolean NOT NULL DEFAULT false, -- stored by a view or pipeline, not on request
 	PRIMARY KEY (frame, key, registry)
 ) USING heap;
 

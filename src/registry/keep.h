@@ -20,22 +20,22 @@ typedef enum SrStoreResult
  * registry that answers for it.  The text comes from that registry or from this
  * backend's cache, never from the caller, so any role may be allowed to ask.
  * An outage is raised.  Transactions that store several keys at the same time
- * avoid deadlocks by sorting the keys, or by not waiting.
+ * avoid deadlocks by sorting the keys.
  */
 extern SrStoreResult SrStoreCopy(const SrRegistries *registries,
-								 const SrSchemaKey *key, bool wait);
+								 const SrSchemaKey *key);
 
-/* Raises 55000 if the registry can be reached, and has another schema by now.
- */
+/* Raises 55000 if the registry answers, and has another schema by now. */
 extern void SrCheckSchemaUnchanged(const SrRegistries *registries,
 								   const SrSchemaKey *key);
 
-/* The same, but only for a key that has a stored copy
- */
+/* The same, but only for a key that has a stored copy */
 extern void SrCheckCopyUnchanged(const SrRegistries *registries,
 								 const SrSchemaKey *key);
 
-/* For whoever writes what it decodes: that check, then a copy, without waiting
+/*
+ * For whoever writes what it decodes: that check, and then an automatic copy.
+ * Never waits for another transaction.
  */
 extern void SrKeepSchema(const SrRegistries *registries,
 						 const SrSchemaKey *key);

@@ -10,6 +10,7 @@
 #include "base/lru.h"
 #include "registry/fingerprint.h"
 #include "registry/gate.h"
+#include "registry/recheck.h"
 #include "registry/resolver.h"
 #include "registry/server.h"
 #include "registry/stored.h"
@@ -124,7 +125,7 @@ FetchEitherKind(const SrRegistry *remote, SrCacheEntry *found)
 	SrError error;
 	bool usable;
 
-	if (SrIsOffline(remote) && SrFindCopy(remote, &content, &other))
+	if (SrIsOffline(remote) && SrFindCopy(remote, &content) != NULL)
 		RaiseOpenKind(remote, &found->key, SrIdentity(remote),
 					  "Only the contentId has a stored copy.");
 
@@ -137,14 +138,24 @@ FetchEitherKind(const SrRegistry *remote, SrCacheEntry *found)
 	return usable;
 }
 
-/* A copy comes first, even if a definition has just been fetched. */
+/*
+ * A copy comes first, even if a definition has just been fetched.  But nobody
+ * chose to trust an automatic one over the registry, so that has its say.
+ */
 static void
 FindRemote(const SrRegistry *remote, const SrDefinition *fetched,
 		   SrCacheEntry *found)
 {
+	const SrCopy *copy = SrFindCopy(remote, &found->key);
+
 	found->origin = SR_ORIGIN_REMOTE;
-	if (SrFindCopy(remote, &found->key, &found->definition))
+	if (copy != NULL)
+	{
+		found->definition = copy->definition;
 		found->origin = SR_ORIGIN_COPY;
+		if (copy->automatic && SrCanRecheck(remote, &found->key))
+			SrRecheck(remote, &found->key, &copy->definition);
+	}
 	else if (fetched != NULL)
 		found->definition = *fetched;
 	else if (found->key.id_kind == SR_ID_WIDE
@@ -174,7 +185,7 @@ FindEntry(const SrRegistry *remote, const SrSchemaKey *key,
 	entry = remote != NULL && fetched == NULL
 				? SrCacheFindRefusal(remote, &found.key)
 				: NULL;
-	if (entry != NULL && !SrFindCopy(remote, key, &found.definition))
+	if (entry != NULL && SrFindCopy(remote, key) == NULL)
 	{
 		entry->epoch = found.epoch;
 		return entry;

@@ -38,7 +38,8 @@ SrFindCopies(const SrSchemaKey *key, const char *stored_name)
 {
 	bool any_kind = stored_name == NULL && key->id_kind == SR_ID_WIDE;
 	SrRows rows = SrTablesRead(
-		"SELECT format, definition, refs, encrypted, registry, frame = 'apicurio'"
+		"SELECT format, definition, refs, encrypted, registry,"
+		" frame = 'apicurio', automatic"
 		" FROM @extschema@.sr_stored_schema"
 		" WHERE frame IN ($1, $4) AND key = $2"
 		" AND coalesce(registry = $3, NOT starts_with(registry, $5))"
@@ -55,21 +56,19 @@ SrFindCopies(const SrSchemaKey *key, const char *stored_name)
 		copy->definition = SrDefinitionFromRow(&rows, row);
 		copy->stored_name = SrRowsText(&rows, row, SR_DEFINITION_COLUMNS);
 		copy->is_global = SrRowsBool(&rows, row, SR_DEFINITION_COLUMNS + 1);
+		copy->automatic = SrRowsBool(&rows, row, SR_DEFINITION_COLUMNS + 2);
 		copies = lappend(copies, copy);
 	}
 	return copies;
 }
 
-bool
-SrFindCopy(const SrRegistry *remote, const SrSchemaKey *key,
-		   SrDefinition *definition)
+SrCopy *
+SrFindCopy(const SrRegistry *remote, const SrSchemaKey *key)
 {
 	SrSchemaKey known = SrKeyAt(remote, key);
 	List *copies = SrFindCopies(&known, SrStoredName(remote));
 
-	if (copies != NIL)
-		*definition = ((SrCopy *) linitial(copies))->definition;
-	return copies != NIL;
+	return copies != NIL ? linitial(copies) : NULL;
 }
 
 bool
@@ -80,7 +79,7 @@ SrHasCopy(const SrRegistries *registries, const SrSchemaKey *key)
 	SrError error;
 
 	if (remote != NULL)
-		return SrFindCopy(remote, key, &definition);
+		return SrFindCopy(remote, key) != NULL;
 	return registries == NULL &&
 		   (SrGetSchema(&sr_embedded_registry, key, &definition, &error) ||
 			SrFindCopies(key, NULL) != NIL);
@@ -111,16 +110,17 @@ SrIsBeingStored(const SrSchemaKey *key, const char *stored_name)
 
 bool
 SrInsertCopy(const SrSchemaKey *key, const char *stored_name,
-			 const SrDefinition *definition)
+			 const SrDefinition *definition, bool automatic)
 {
 	return SrCatalogWrite("INSERT INTO @extschema@.sr_stored_schema"
-						  " VALUES ($1, $2, $3, $4, $5, $6, $7)"
+						  " VALUES ($1, $2, $3, $4, $5, $6, $7, DEFAULT, $8)"
 						  " ON CONFLICT DO NOTHING",
 						  SR_ARGS(KEY_ARGS(key), SrTextArg(stored_name),
 								  SrFormatArg(definition->format),
 								  SrTextArg(definition->text),
 								  SrReferencesArg(definition->references),
-								  SrBoolArg(definition->encrypted)))
+								  SrBoolArg(definition->encrypted),
+								  SrBoolArg(automatic)))
 			   .count > 0;
 }
 
@@ -138,11 +138,11 @@ StoreVersion(const SrSubject *subject, int number, const SrVersion *version,
 	const char *stored_name = SrStoredName(subject->registry);
 	SrSchemaKey key = SrVersionKey(subject->registry, version);
 	SrSchemaKey guid = {.kind = SR_FRAME_CONFLUENT_GUID, .uuid = version->uuid};
-	bool added = SrInsertCopy(&key, stored_name, &version->definition);
+	bool added = SrInsertCopy(&key, stored_name, &version->definition, false);
 
 	/* Producers may write either of the two. */
 	if (version->has_id && version->has_uuid)
-		added |= SrInsertCopy(&guid, stored_name, &version->definition);
+		added |= SrInsertCopy(&guid, stored_name, &version->definition, false);
 
 	/* Old payloads need a deleted version, but new ones may not use it. */
 	if (deleted)
@@ -214,10 +214,11 @@ SrFindStoredVersion(const SrSubject *subject, int number,
 	{
 		SrVersion stored = SrVersionFromRow(&rows, row, 0);
 		SrSchemaKey key = SrVersionKey(subject->registry, &stored);
-		SrDefinition copy;
+		const SrCopy *copy =
+			definition != NULL ? SrFindCopy(subject->registry, &key) : NULL;
 
-		if (definition == NULL || (SrFindCopy(subject->registry, &key, &copy) &&
-								   SrSameDefinition(copy, *definition)))
+		if (definition == NULL ||
+			(copy != NULL && SrSameDefinition(copy->definition, *definition)))
 		{
 			*version = stored;
 			return true;

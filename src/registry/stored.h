@@ -9,7 +9,7 @@
 
 /* Returns false if there is a copy already. */
 extern bool SrInsertCopy(const SrSchemaKey *key, const char *stored_name,
-						 const SrDefinition *definition);
+						 const SrDefinition *definition, bool automatic);
 
 /* Whether there is a copy, counting those that are not yet committed */
 extern bool SrIsBeingStored(const SrSchemaKey *key, const char *stored_name);
@@ -28,15 +28,15 @@ typedef struct SrCopy
 {
 	const char *stored_name;
 	bool is_global; /* of an Apicurio globalId */
+	bool automatic; /* stored by a view or pipeline, not on request */
 	SrDefinition definition;
 } SrCopy;
 
 /* The SrCopy under one SrStoredName or, given NULL, of all but servers */
 extern List *SrFindCopies(const SrSchemaKey *key, const char *stored_name);
 
-/* Returns whether this registry's copy exists. */
-extern bool SrFindCopy(const SrRegistry *remote, const SrSchemaKey *key,
-					   SrDefinition *definition);
+/* This registry's copy, or NULL */
+extern SrCopy *SrFindCopy(const SrRegistry *remote, const SrSchemaKey *key);
 
 /*
  * A version as sr_store_subject last saw it, without its definition.  The

@@ -20,21 +20,21 @@ static void
 ReportIfChanged(ReturnSetInfo *result, const SrRegistry *registry,
 				const SrSchemaKey *key)
 {
-	SrDefinition copy;
+	const SrCopy *copy = SrFindCopy(registry, key);
 	SrDefinition upstream;
 	SrError error;
 	bool found;
 	bool gone;
 
-	if (!SrFindCopy(registry, key, &copy))
+	if (copy == NULL)
 		return;
 	found = SrGetSchema(registry, key, &upstream, &error);
 	gone = !found && error.sqlstate == ERRCODE_UNDEFINED_OBJECT;
-	if (!found || !SrSameDefinition(copy, upstream))
+	if (!found || !SrSameDefinition(copy->definition, upstream))
 		SrPutRow(result, SR_ARGS(SrTextArg(SrStoredName(registry)),
 								 SrSchemaIdArg(key), SrSchemaUuidArg(key),
 								 SrTextArg(gone ? "missing" : "changed"),
-								 SrTextArg(copy.text),
+								 SrTextArg(copy->definition.text),
 								 SrTextArg(found ? upstream.text : NULL)));
 }
 
@@ -195,7 +195,7 @@ sr_move_stored_schemas(PG_FUNCTION_ARGS)
 
 	SrCatalogWrite(
 		"INSERT INTO @extschema@.sr_stored_schema"
-		" SELECT frame, key, $2, format, definition, refs, encrypted, stored_at"
+		" SELECT frame, key, $2, format, definition, refs, encrypted, stored_at, automatic"
 		" FROM @extschema@.sr_stored_schema WHERE registry = $1"
 		" ON CONFLICT DO NOTHING",
 		args);

@@ -10,7 +10,7 @@ from psycopg.sql import SQL, Identifier
 from support.cluster import Cluster, server_folder
 from support.mock_registry import MockRegistry
 from support.records import ONE, record
-from support.sql import configure, fails, frame, one, rows
+from support.sql import configure, fails, force_parallel, frame, one, rows
 
 # PostgreSQL itself refuses quotes, dollar signs, backslashes and comment marks here.
 AWKWARD = "Odd; schéma.{x} %s"
@@ -249,8 +249,7 @@ def test_parallel_safe_functions_run_in_a_worker(db, call):
     query = f"SELECT {call} FROM landing"
     alone = rows(db, query)
 
-    db.execute("""SELECT set_config(name, 'on', false) FROM pg_settings
-                  WHERE name IN ('force_parallel_mode', 'debug_parallel_query')""")
+    force_parallel(db)
     db.execute("SET default_transaction_read_only = on")
     assert one(db, f"EXPLAIN (ANALYZE, FORMAT JSON) {query}")[0]["Plan"]["Workers Launched"] == 1
     assert rows(db, query) == alone

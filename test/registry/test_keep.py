@@ -5,7 +5,7 @@ import pytest
 
 from support.mock_server import hang, html, status
 from support.pipelines import counts, create, dead_states, run
-from support.sql import configure, fails, frame, one, rows
+from support.sql import configure, fails, force_parallel, frame, one, rows
 
 STRAYS = [frame(99, b""), frame(-1, b""), b"\x01" + bytes(16), b"\x03\x00" + bytes(16)]
 
@@ -75,6 +75,53 @@ def test_a_load_does_not_trust_an_outdated_copy(db, registry, loaded):
     configure(db, fetch="off")
     db.execute("SELECT sr_materialize('landing', 'm')")
     assert rows(db, "SELECT a, b FROM m") == [(1, 2)] * 2
+
+
+@pytest.fixture
+def later(connect, registry):
+    """A connection that has no schema in its cache."""
+    connection = connect()
+    configure(connection, url=registry.url)
+    return connection
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+@pytest.mark.parametrize("query", ["SELECT sr_try_decode(payload) FROM landing", "TABLE v"])
+def test_a_query_does_not_trust_a_pipelines_copy(db, later, registry, loaded, query, parallel):
+    db.execute("SELECT sr_create_view('landing', 'v', skip_bad_rows => true)")
+    before = rows(db, query)
+    registry.add("s", record("b", "a"), schema_id=1)
+    if parallel:
+        force_parallel(later)
+    for _ in range(2):
+        with fails("55000", "changed its meaning", "sr_drop_stored_schemas"):
+            later.execute(query)
+    configure(later, fetch="off")
+    assert rows(later, query) == before
+
+
+def test_dropping_a_copy_reaches_other_connections(db, later, registry, loaded):
+    query = "SELECT sr_decode(payload) FROM landing LIMIT 1"
+    assert one(later, query) == {"a": 1, "b": 2}
+    registry.add("s", record("b", "a"), schema_id=1)
+    db.execute("SELECT sr_drop_stored_schemas(sr_registry_name())")
+    assert one(later, query) == {"a": 2, "b": 1}
+
+
+def test_a_connection_asks_once_about_a_pipelines_copy(db, later, registry, loaded):
+    requests = registry.count()
+    for _ in range(3):
+        assert one(later, "SELECT sr_decode(payload) FROM landing LIMIT 1") == {"a": 1, "b": 2}
+    assert registry.count() == requests + 1
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+@pytest.mark.parametrize("fault", [status(503), status(401), status(404, {"error_code": 40403})])
+def test_a_pipelines_copy_serves_queries_in_an_outage(db, later, registry, loaded, fault, parallel):
+    registry.fault = fault
+    if parallel:
+        force_parallel(later)
+    assert rows(later, "SELECT sr_decode(payload) FROM landing") == [({"a": 1, "b": 2},)] * 2
 
 
 def test_a_frame_that_only_the_new_schema_fits_is_no_dead_letter(db, registry):

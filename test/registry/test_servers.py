@@ -14,7 +14,7 @@ from support.mock_aws import REGION, MockGlue, glue_frame, secret_of
 from support.mock_registry import MockRegistry
 from support.mock_server import MockServer, hang, status
 from support.pipelines import create, run
-from support.sql import configure, fails, frame, one, rows
+from support.sql import configure, fails, force_parallel, frame, one, rows
 from support.waiting import wait_until
 
 PAYLOAD = frame(1, b"\x0e")
@@ -652,10 +652,7 @@ def test_a_caller_cannot_choose_a_definers_server(db, database, connect, ann, bo
         assert one(caller, "SELECT named()") == PRODUCTION
         with fails("42501", "another role's value"):
             caller.execute("SELECT plain()")
-    bob.execute(
-        """SELECT set_config(name, 'on', false) FROM pg_settings
-           WHERE name IN ('force_parallel_mode', 'debug_parallel_query')"""
-    )
+    force_parallel(bob)
     with fails("42501", "another role's value", "parallel worker"):
         bob.execute("SELECT plain()")
 

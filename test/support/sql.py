@@ -39,3 +39,9 @@ def fails(sqlstate: str, *words: str) -> Iterator[None]:
             assert word in str(error), str(error)
     else:
         raise AssertionError(f"expected SQLSTATE {sqlstate}")
+
+
+def force_parallel(db: psycopg.Connection[Any], on: bool = True) -> None:
+    """From now on, run each query that allows it in a parallel worker."""
+    name = "debug_parallel_query" if db.info.server_version >= 160000 else "force_parallel_mode"
+    db.execute(f"SET {name} = {on}")

@@ -2,6 +2,7 @@ ALTER TABLE sr_embedded_version
 	ADD COLUMN fingerprint_version smallint NOT NULL DEFAULT 1;
 
 ALTER TABLE sr_stored_schema
+	ADD COLUMN automatic boolean NOT NULL DEFAULT false,
 	DROP CONSTRAINT sr_stored_schema_frame_check,
 	ADD CHECK (frame IN ('confluent', 'glue', 'apicurio'));
 

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import serialization as pem
 from support.cluster import running_cluster, server_folder
 from support.mock_registry import MockRegistry
 from support.mock_server import MockServer, Reply, html, status
-from support.sql import configure, fails, frame, one, rows
+from support.sql import configure, fails, force_parallel, frame, one, rows
 
 ASK = "SELECT sr_compatibility_level('s')"
 SECRET = "hunter2/+"
@@ -223,10 +223,9 @@ def visible_to_monitoring(db):
 
 def decode_in_a_worker(db, registry):
     db.execute("CREATE TABLE landing AS SELECT %s AS p", [frame(registry.add("s", '"int"'), b"\2")])
-    force = "debug_parallel_query" if db.info.server_version >= 160000 else "force_parallel_mode"
-    db.execute(f"SET {force} = on")
+    force_parallel(db)
     assert one(db, "SELECT sr_decode(p) FROM landing") == 1
-    db.execute(f"RESET {force}")
+    force_parallel(db, on=False)
     assert one(db, "SELECT count(*) FROM sr_cache") == 0
 
 
