@@ -67,15 +67,21 @@ OptionsClause(Oid view)
 		SR_ARGS(SrOidArg(view)));
 }
 
-/* The statements that give a new view this one's owner and privileges */
-static char *
-RightsSql(Oid view, List *columns)
+static SrArg
+ColumnNamesArg(List *columns)
 {
 	List *names = NIL;
 	ListCell *cell;
 
 	foreach(cell, columns)
 		names = lappend(names, ((SrColumn *) lfirst(cell))->name);
+	return SrDatumArg(TEXTARRAYOID, PointerGetDatum(SrNameArray(names)));
+}
+
+/* The statements that give a new view this one's owner and privileges */
+static char *
+RightsSql(Oid view, List *columns)
+{
 	return OneText(
 		"SELECT format('ALTER VIEW %s OWNER TO %s;', $2, relowner::regrole) ||"
 		" coalesce((SELECT string_agg(format('GRANT %s %s ON %s TO %s %s;',"
@@ -88,7 +94,31 @@ RightsSql(Oid view, List *columns)
 		" aclexplode(acl)), '') "
 		"FROM pg_class WHERE oid = $1",
 		SR_ARGS(SrOidArg(view), SrTextArg(SrRelationName(view)),
-				SrDatumArg(TEXTARRAYOID, PointerGetDatum(SrNameArray(names)))));
+				ColumnNamesArg(columns)));
+}
+
+/* The same for its triggers, rules, defaults and comments */
+static char *
+AttachmentsSql(Oid view, List *columns)
+{
+	return OneText(
+		"WITH kept AS (SELECT attname, attnum FROM pg_attribute"
+		" WHERE attrelid = $1 AND attname::text = ANY ($3)) "
+		"SELECT string_agg(statement, ';') FROM ("
+		" SELECT format('COMMENT ON VIEW %s IS %L', $2, obj_description($1, 'pg_class'))"
+		" UNION ALL SELECT format('COMMENT ON COLUMN %s.%I IS %L', $2, attname, comment)"
+		" FROM kept, col_description($1, attnum) comment WHERE comment IS NOT NULL"
+		" UNION ALL SELECT format('ALTER VIEW %s ALTER %I SET DEFAULT %s', $2, attname,"
+		" pg_get_expr(adbin, $1)) FROM kept, pg_attrdef WHERE adrelid = $1 AND adnum = attnum"
+		" UNION ALL SELECT format('%s; COMMENT ON TRIGGER %I ON %s IS %L',"
+		" pg_get_triggerdef(oid), tgname, $2, obj_description(oid, 'pg_trigger'))"
+		" FROM pg_trigger WHERE tgrelid = $1"
+		" UNION ALL SELECT format('%s COMMENT ON RULE %I ON %s IS %L',"
+		" pg_get_ruledef(oid), rulename, $2, obj_description(oid, 'pg_rewrite'))"
+		" FROM pg_rewrite WHERE ev_class = $1 AND ev_type <> '1'"
+		") s (statement)",
+		SR_ARGS(SrOidArg(view), SrTextArg(SrRelationName(view)),
+				ColumnNamesArg(columns)));
 }
 
 /* Default privileges must not bring back what was revoked on the old view. */
@@ -118,6 +148,7 @@ SrReplaceView(Oid view, const char *query, List *columns)
 	ErrorContextCallback context = {error_context_stack, ExplainDrop,
 									ChangedColumn(view, columns)};
 	char *rights;
+	char *attachments;
 
 	if (context.arg == NULL)
 	{
@@ -125,8 +156,9 @@ SrReplaceView(Oid view, const char *query, List *columns)
 		return;
 	}
 	rights = RightsSql(view, columns);
+	attachments = AttachmentsSql(view, columns);
 	error_context_stack = &context;
-	SrSqlRun(psprintf("DROP VIEW %s; %s", name, create), NULL);
+	SrSqlRun(psprintf("DROP VIEW %s; %s; %s", name, create, attachments), NULL);
 	error_context_stack = context.previous;
 	SrSqlRun(psprintf("%s%s", RevokeSql(name), rights), NULL);
 }

@@ -60,6 +60,36 @@ def test_replace_keeps_grants_options_and_dependent_views(db):
     assert one(db, "SELECT has_column_privilege('pg_signal_backend', 'v', 'a', 'SELECT')")
 
 
+def test_replace_keeps_what_is_attached_to_the_view(db):
+    land(db, [avro_writer(db, record(id="int", gone="int"))(id=1, gone=2)])
+    create_view(db)
+    db.execute(
+        """CREATE TABLE seen (id bigint);
+           CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+               AS 'BEGIN INSERT INTO seen VALUES (NEW.id); RETURN NEW; END';
+           CREATE TRIGGER "a;b" INSTEAD OF INSERT ON v FOR EACH ROW EXECUTE FUNCTION note();
+           CREATE RULE r AS ON DELETE TO v DO INSTEAD INSERT INTO seen VALUES (OLD.gone);
+           ALTER VIEW v ALTER id SET DEFAULT 7; ALTER VIEW v ALTER gone SET DEFAULT 8;
+           COMMENT ON VIEW v IS 'it''s mine'; COMMENT ON COLUMN v.id IS 'number';
+           COMMENT ON COLUMN v.gone IS 'old'; COMMENT ON TRIGGER "a;b" ON v IS 'notes'"""
+    )
+    land(db, [avro_writer(db, record(id="long"))(id=3)])
+    replacement = ", replace => true, widen => true, fields => '{id}'"
+    with fails("42703", "gone"):
+        create_view(db, replacement)
+    db.execute(
+        "CREATE OR REPLACE RULE r AS ON DELETE TO v DO INSTEAD INSERT INTO seen VALUES (OLD.id)"
+    )
+    create_view(db, replacement)
+
+    assert columns_of(db, "v") == [("id", "bigint")]
+    db.execute("INSERT INTO v DEFAULT VALUES; DELETE FROM v WHERE id = 3")
+    assert rows(db, "TABLE seen") == [(7,), (3,)]
+    comments = """SELECT obj_description(tgrelid), col_description(tgrelid, 1), obj_description(oid)
+                  FROM pg_trigger WHERE tgrelid = 'v'::regclass"""
+    assert rows(db, comments) == [("it's mine", "number", "notes")]
+
+
 def test_replace_never_drops_a_table(db):
     land(db, [avro_writer(db, record(id="long"))(id=1)])
     db.execute("CREATE TABLE v ()")
