@@ -1,6 +1,6 @@
 /*
  * attempt.c
- *		Running a function in a subtransaction, and catching its error.
+ *		Running a function, and catching its error.
  */
 #include "postgres.h"
 
@@ -36,6 +36,29 @@ SrAttempt(void (*work)(void *), void *arg, bool (*catches)(int sqlstate))
 
 	if (error != NULL && !catches(error->sqlerrcode))
 		ReThrowError(error);
+	return error;
+}
+
+ErrorData *
+SrAttemptRequest(void (*request)(void *), void *arg,
+				 bool (*catches)(int sqlstate))
+{
+	MemoryContext context = CurrentMemoryContext;
+	ErrorData *volatile error = NULL;
+
+	PG_TRY();
+	{
+		request(arg);
+	}
+	PG_CATCH();
+	{
+		if (!catches(geterrcode()))
+			PG_RE_THROW();
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+	}
+	PG_END_TRY();
 	return error;
 }
 

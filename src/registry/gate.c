@@ -6,6 +6,7 @@
 
 #include "utils/timestamp.h"
 
+#include "base/attempt.h"
 #include "base/lru.h"
 #include "registry/cache.h"
 #include "registry/gate.h"
@@ -59,9 +60,8 @@ IsInForce(const SrSubject *subject, const Verdict *verdict)
 {
 	if (subject->registry->remote == NULL && verdict->epoch != sr_cache_epoch)
 		return false;
-	return verdict->passed || !TimestampDifferenceExceeds(verdict->reached_at,
-														  GetCurrentTimestamp(),
-														  SR_RETRY_INTERVAL_MS);
+	return !TimestampDifferenceExceeds(
+		verdict->reached_at, GetCurrentTimestamp(), SR_RETRY_INTERVAL_MS);
 }
 
 static void
@@ -115,25 +115,56 @@ Judge(const SrSubject *subject, SrMode minimum, SrError *failure)
 		failure, "Raise the subject's level, or lower min_compatibility.");
 }
 
-/* Call while handling an error.  Others, such as a cancel, are not kept. */
-static void
-RememberIfOutage(SrLruKey question, Verdict *verdict)
+typedef struct Hearing
 {
-	ErrorData *data;
+	SrSubject subject;
+	SrMode minimum;
+	Verdict *verdict;
+} Hearing;
 
-	if (!SrIsOutage(geterrcode()))
+static void
+Hear(void *arg)
+{
+	Hearing *hearing = arg;
+
+	hearing->verdict->passed =
+		Judge(&hearing->subject, hearing->minimum, &hearing->verdict->failure);
+}
+
+/*
+ * An outage is a verdict too, so that not every query waits for it.  But it
+ * does not take back a pass: the subject's schemas may all be at hand.
+ */
+static void
+ReachVerdict(const SrSubject *subject, SrMode minimum, bool had_passed,
+			 Verdict *verdict)
+{
+	Hearing hearing = {*subject, minimum, verdict};
+	SrRegistry hurried;
+	ErrorData *outage;
+
+	if (subject->registry->remote == NULL)
+	{
+		Hear(&hearing);
 		return;
-	data = CopyErrorData();
-	SrFail(&verdict->failure, data->sqlerrcode, "%s", data->message);
-	verdict->failure.detail = data->detail;
-	verdict->failure.hint = data->hint;
-	Remember(question, verdict);
+	}
+	if (had_passed)
+	{
+		hurried = SrWithoutRetries(subject->registry);
+		hearing.subject.registry = &hurried;
+	}
+	outage = SrAttemptRequest(Hear, &hearing, SrIsOutage);
+	if (outage == NULL)
+		return;
+	verdict->passed = had_passed;
+	SrFail(&verdict->failure, outage->sqlerrcode, "%s", outage->message);
+	verdict->failure.detail = outage->detail;
+	verdict->failure.hint = outage->hint;
 }
 
 static void
 Check(const SrSubject *subject, SrMode minimum)
 {
-	MemoryContext context = CurrentMemoryContext;
 	SrLruKey question =
 		SR_LRU_KEY(SR_SUBJECT_PARTS(subject), SrLruValue(minimum));
 	const Verdict *verdict = SrLruFind(&verdicts, question);
@@ -141,17 +172,8 @@ Check(const SrSubject *subject, SrMode minimum)
 
 	if (verdict == NULL || !IsInForce(subject, verdict))
 	{
-		PG_TRY();
-		{
-			fresh.passed = Judge(subject, minimum, &fresh.failure);
-		}
-		PG_CATCH();
-		{
-			MemoryContextSwitchTo(context);
-			RememberIfOutage(question, &fresh);
-			PG_RE_THROW();
-		}
-		PG_END_TRY();
+		ReachVerdict(subject, minimum, verdict != NULL && verdict->passed,
+					 &fresh);
 		Remember(question, &fresh);
 		verdict = &fresh;
 	}

@@ -13,6 +13,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "base/attempt.h"
 #include "base/hash.h"
 #include "registry/cache.h"
 #include "registry/fingerprint.h"
@@ -62,38 +63,40 @@ CurrentRound(const char *stored_name)
 	return &round;
 }
 
-/*
- * False if the registry lacks the key, or is out of reach.  Makes no retries.
- *
- * A parallel query can start no subtransaction, and none is needed.  Only the
- * client's own errors are caught, and it holds no lock or file when it raises
- * them.
- */
+typedef struct Request
+{
+	SrRegistry registry;
+	const SrSchemaKey *key;
+	SrDefinition *definition;
+	bool found;
+} Request;
+
+static void
+Fetch(void *arg)
+{
+	Request *request = arg;
+	SrError error;
+
+	request->found = SrGetSchema(&request->registry, request->key,
+								 request->definition, &error);
+}
+
+static bool
+LeavesSchemaUnknown(int sqlstate)
+{
+	return SrIsOutage(sqlstate) || sqlstate == SR_ERRCODE_LIMIT;
+}
+
+/* False if the registry lacks the key, or does not answer the first time */
 static bool
 TryFetch(const SrRegistry *remote, const SrSchemaKey *key,
 		 SrDefinition *definition, Round *round)
 {
-	MemoryContext caller = CurrentMemoryContext;
-	SrRegistry hurried = SrWithoutRetries(remote);
-	volatile bool found = false;
-	SrError error;
+	Request request = {SrWithoutRetries(remote), key, definition};
+	ErrorData *failure = SrAttemptRequest(Fetch, &request, LeavesSchemaUnknown);
 
-	PG_TRY();
-	{
-		found = SrGetSchema(&hurried, key, definition, &error);
-	}
-	PG_CATCH();
-	{
-		int sqlstate = geterrcode();
-
-		if (!SrIsOutage(sqlstate) && sqlstate != SR_ERRCODE_LIMIT)
-			PG_RE_THROW();
-		MemoryContextSwitchTo(caller);
-		FlushErrorState();
-		round->unreachable = SrIsOutage(sqlstate);
-	}
-	PG_END_TRY();
-	return found;
+	round->unreachable = failure != NULL && SrIsOutage(failure->sqlerrcode);
+	return request.found;
 }
 
 static void __attribute__((noreturn))

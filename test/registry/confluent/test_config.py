@@ -1,9 +1,11 @@
 """Aliases, policies, groups and deleted versions, as Confluent's server treats them."""
 
 import json
+import time
 
 import pytest
 
+from support.mock_server import status
 from support.sql import configure, fails, frame, one, rows
 
 DECODE = "SELECT sr_try_decode(%s)"
@@ -28,6 +30,23 @@ def test_gate_refuses_a_misspelt_subject(db, registry):
 
     registry.levels["planned"] = "FULL"
     assert one(db, "SELECT sr_check_compatibility('planned', 'full')")
+
+
+def test_a_pass_lapses_unless_the_registry_is_down(db, registry):
+    payload = frame(registry.add("lowered", '"int"'), b"\x02")
+    registry.add("unheard", '"int"')
+    for subject in ("lowered", "unheard"):
+        configure(db, subject=subject, min_compatibility="backward")
+        assert one(db, DECODE, payload) == 1
+        registry.levels[subject] = "NONE"
+    time.sleep(30.1)  # for which a verdict is in force
+
+    registry.fault = status(503)
+    assert one(db, DECODE, payload) == 1
+    registry.fault = None
+    configure(db, subject="lowered")
+    with fails("55000", "has compatibility NONE"):
+        one(db, DECODE, payload)
 
 
 def test_an_alias_has_the_level_of_its_subject(db, registry):
