@@ -82,7 +82,8 @@ const SrMember sr_pipeline_members[] = {
 	{SR_MEMBER(SrPipeline, eras, TEXTS), .change = SR_IS_WORKED_OUT},
 	{SR_MEMBER(SrPipeline, forgotten, TEXT), .change = SR_IS_WORKED_OUT},
 	{SR_MEMBER(SrPipeline, discarded, TEXT), .change = SR_IS_WORKED_OUT},
-	{SR_MEMBER(SrPipeline, key_widths, TEXT), .change = SR_IS_WORKED_OUT},
+	{SR_MEMBER(SrPipeline, key_types, TEXTS), .change = SR_IS_WORKED_OUT},
+	{SR_MEMBER(SrPipeline, mixed_padding, BOOL), .change = SR_IS_WORKED_OUT},
 	{SR_MEMBER(SrPipeline, made_primary_key, TEXTS),
 	 .change = SR_IS_WORKED_OUT},
 	{SR_MEMBER(SrPipeline, made_not_null, TEXTS), .change = SR_IS_WORKED_OUT},
@@ -180,7 +181,7 @@ SrPipelineRead(int32 id)
 	if (SrRowsBool(&rows, 0, 9))
 	{
 		pipeline->passed_over = "0.1.0";
-		pipeline->key_widths = "unknown";
+		pipeline->mixed_padding = true;
 	}
 	return pipeline;
 }

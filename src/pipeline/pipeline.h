@@ -110,8 +110,9 @@ typedef struct SrPipeline
 	/* Why the source may have rows that no count includes; or NULL */
 	char *passed_over;
 
-	/* To what widths the histories' keys are padded; see SrNoteKeyWidths */
-	char *key_widths;
+	/* The types for which the histories' keys hold; see key_types.h */
+	List *key_types;
+	bool mixed_padding; /* those of a char(n) column may have several widths */
 
 	/* The primary key that a run added, and the columns that became NOT NULL */
 	List *made_primary_key;

@@ -257,8 +257,8 @@ CheckNothingIsLost(const SrPipeline *pipeline, const Tally *tally,
 		Refuse(pipeline, reasons.data + 2, follower != NULL, forced);
 
 	/* In a count, rows that were never taken can make up for lost ones. */
-	if (has_loaded &&
-		(missing < 0 || pipeline->passed_over != NULL || pipeline->gap != NULL))
+	if (has_loaded && (missing < 0 || others == SR_CANNOT_COUNT ||
+					   pipeline->passed_over != NULL || pipeline->gap != NULL))
 		contents.rows = SrHashRows(pipeline);
 	return contents;
 }
@@ -303,7 +303,9 @@ StartOver(SrPipeline *pipeline)
 	SrStatusReset(pipeline);
 	pipeline->backfill_pending = true;
 	pipeline->eras = NIL;
-	pipeline->forgotten = pipeline->discarded = pipeline->key_widths = NULL;
+	pipeline->forgotten = pipeline->discarded = NULL;
+	pipeline->key_types = NIL;
+	pipeline->mixed_padding = false;
 	pipeline->passed_over = NULL;
 	SrPipelineRedefine(pipeline);
 	CommandCounterIncrement();

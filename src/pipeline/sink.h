@@ -31,6 +31,8 @@ typedef struct SrForgottenKeys
 	bool has_spellings; /* see equal_keys.h */
 } SrForgottenKeys;
 
+#define SR_CANNOT_COUNT PG_INT64_MIN
+
 typedef struct SrSinkMethods
 {
 	/* The source's columns that a new pipeline reads.  Names may repeat. */
@@ -73,7 +75,8 @@ typedef struct SrSinkMethods
 					const SrFilter *condition);
 
 	/*
-	 * How many of the target's rows, at least, the pipeline did not put there
+	 * How many of the target's rows, at least, the pipeline did not put there.
+	 * After SR_CANNOT_COUNT, a rebuild compares the rows themselves.
 	 */
 	int64 (*count_others)(const SrPipeline *pipeline);
 

@@ -297,7 +297,7 @@ SELECT p.name, p.source::pg_catalog.oid::pg_catalog.regclass AS source,
 	p.key_column, p.key_format, p.target_key, p.order_by,
 	p.batch_size, p.max_bad_share,
 	p.options || (p.more_options - '{version,eras,early_filter,target_files,discarded,passed_over,
-		key_widths,made_primary_key,made_not_null,empty_at_dump,rows_at_dump}'::text[]) AS options,
+		key_types,mixed_padding,made_primary_key,made_not_null,empty_at_dump,rows_at_dump}'::text[]) AS options,
 	CASE WHEN p.source::pg_catalog.oid = 0 THEN 'restored without its source'
 		WHEN p.target::pg_catalog.oid = 0 THEN 'restored without its target'
 		ELSE p.gap END AS gap,

@@ -21,8 +21,6 @@
 #define LIST_IS_WHOLE 0xfe /* then the types for which it was made */
 #define LIST_ENTRY 0xff	   /* then a hash, and a spelling */
 
-#define MIXED_WIDTHS "mixed"
-
 typedef struct KeyColumn
 {
 	SrPackedType packed;
@@ -58,44 +56,6 @@ HasEqualImages(const TypeCacheEntry *type, Oid collation)
 			   test, collation, ObjectIdGetDatum(type->btree_opintype)));
 }
 
-static bool
-HasMixedWidths(const SrPipeline *pipeline)
-{
-	return pipeline->key_widths != NULL &&
-		   strcmp(pipeline->key_widths, MIXED_WIDTHS) == 0;
-}
-
-bool
-SrNoteKeyWidths(SrPipeline *pipeline)
-{
-	StringInfoData widths;
-	ListCell *cell;
-
-	if (HasMixedWidths(pipeline))
-		return false;
-	initStringInfo(&widths);
-	foreach(cell, pipeline->target_key)
-	{
-		Oid typid;
-		int32 typmod;
-		Oid collation;
-
-		get_atttypetypmodcoll(pipeline->target,
-							  get_attnum(pipeline->target, lfirst(cell)),
-							  &typid, &typmod, &collation);
-		typid = getBaseTypeAndTypmod(typid, &typmod);
-		appendStringInfo(&widths, "%d;", typid == BPCHAROID ? typmod : -1);
-	}
-	if (pipeline->key_widths != NULL &&
-		strcmp(pipeline->key_widths, widths.data) == 0)
-		return false;
-	pipeline->key_widths =
-		pipeline->key_widths != NULL
-			? MIXED_WIDTHS
-			: MemoryContextStrdup(GetMemoryChunkContext(pipeline), widths.data);
-	return true;
-}
-
 static KeyColumn
 DescribeColumn(const SrPipeline *pipeline, const char *name)
 {
@@ -119,7 +79,7 @@ DescribeColumn(const SrPipeline *pipeline, const char *name)
 	padding_varies =
 		typid == BPCHAROID &&
 		(typmod < 0 || SrFindName(pipeline->options->carry, name) >= 0 ||
-		 HasMixedWidths(pipeline));
+		 pipeline->mixed_padding);
 
 	/* SrPackKey gives a numeric one spelling. */
 	if (typid != NUMERICOID && OidIsValid(type->hash_extended_proc) &&

@@ -31,11 +31,4 @@ extern List *SrSpellingsOf(SrEqualKeys *equal, bytea *key);
 /* The spelling under which a key has its history.  A new key is listed. */
 extern bytea *SrHistoryKeyOf(SrEqualKeys *equal, bytea *key);
 
-/*
- * A char(n) key is padded, so it has a second spelling once n has changed.
- * Call this when the target has its key.  Returns whether it has changed the
- * pipeline.
- */
-extern bool SrNoteKeyWidths(SrPipeline *pipeline);
-
 #endif

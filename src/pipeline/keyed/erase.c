@@ -15,6 +15,7 @@
 #include "base/sql.h"
 #include "pipeline/history/equal_keys.h"
 #include "pipeline/history/histories.h"
+#include "pipeline/history/key_types.h"
 #include "pipeline/history/packed_key.h"
 #include "pipeline/keyed/erase.h"
 #include "pipeline/keyed/key.h"
@@ -215,11 +216,15 @@ CountIfUnknown(TupleTableSlot *slot, void *arg)
 int64
 SrCountUnknownKeys(const SrPipeline *pipeline)
 {
-	Census census = {SrHistoriesOpen(pipeline->id, NULL, NULL)};
+	Census census;
 	List *names = pipeline->loaded > 0 ? pipeline->target_key : NIL;
 	List *columns = NIL;
 	ListCell *cell;
 
+	/* Keys of a new type may not find their histories. */
+	if (names != NIL && SrKeyWasRetyped(pipeline))
+		return SR_CANNOT_COUNT;
+	census = (Census){SrHistoriesOpen(pipeline->id, NULL, NULL)};
 	foreach(cell, names)
 		columns =
 			lappend(columns, SrRequireColumn(pipeline->target, lfirst(cell)));

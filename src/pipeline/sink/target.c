@@ -12,6 +12,7 @@
 
 #include "decode/unframed.h"
 #include "pipeline/blame.h"
+#include "pipeline/history/key_types.h"
 #include "pipeline/sink/key_schema.h"
 #include "pipeline/sink/output.h"
 #include "pipeline/tables.h"
@@ -282,6 +283,17 @@ CheckCarriedFields(const SrColumnSet *set)
 					   ((SrCarriedField *) lfirst(cell))->item));
 }
 
+/* A key column may be among those that are widened. */
+static void
+AlterTable(SrPipeline *pipeline, SrColumnSet *set)
+{
+	bool by_user = SrKeyWasRetyped(pipeline);
+
+	SrAlterTable(set, pipeline->target);
+	if (SrKeyWasRetyped(pipeline))
+		(void) SrNoteKeyTypes(pipeline, !by_user);
+}
+
 static void
 ExtendTable(SrTargetTable *target)
 {
@@ -295,7 +307,7 @@ ExtendTable(SrTargetTable *target)
 	if (target->output != NULL)
 		SrOutputWarn(target->output);
 	if (OidIsValid(pipeline->target))
-		SrAlterTable(set, pipeline->target);
+		AlterTable(pipeline, set);
 	else
 		pipeline->target = SrCreateTable(set, TargetName(pipeline));
 	if (target->output != NULL)

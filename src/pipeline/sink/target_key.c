@@ -14,7 +14,7 @@
 
 #include "base/sql.h"
 #include "internals/postgres_version.h"
-#include "pipeline/history/equal_keys.h"
+#include "pipeline/history/key_types.h"
 #include "pipeline/sink/output.h"
 #include "pipeline/sink/sharded.h"
 #include "pipeline/sink/target_key.h"
@@ -311,7 +311,7 @@ SrTargetKeyComplete(SrTargetTable *target, const SrType *framed)
 											 : CompleteKey(target, framed);
 	if (target->has_key)
 		target->desc = NULL;
-	if (target->has_key && SrNoteKeyWidths(target->pipeline))
+	if (target->has_key && SrNoteKeyTypes(target->pipeline, false))
 		SrPipelineUpdate(target->pipeline);
 	MemoryContextSwitchTo(caller);
 }
