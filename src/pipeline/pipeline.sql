@@ -37,7 +37,9 @@ CREATE TABLE @extschema@.sr_pipeline (
 
 	-- Why rows may be missing, until somebody acknowledges it
 	gap text,
-	gap_since timestamptz
+	gap_since timestamptz,
+
+	unlogged boolean NOT NULL DEFAULT false	-- it has a row in sr_pipeline_unlogged
 ) USING heap;
 
 /* What a pipeline's runs have done; see pipeline/status.c */
@@ -51,8 +53,7 @@ CREATE TABLE @extschema@.sr_pipeline_status (
 
 /* The pipelines that have not just come from a dump; see pipeline/restore.h */
 CREATE TABLE @extschema@.sr_pipeline_local (
-	pipeline integer PRIMARY KEY,
-	unlogged boolean NOT NULL DEFAULT false	-- it has a row in the next table
+	pipeline integer PRIMARY KEY
 ) USING heap;
 
 /* Loses its rows when unlogged targets do; see pipeline/unlogged.h */
@@ -124,6 +125,7 @@ SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline_dead_letter_
 SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline_key', '');
 SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline_status', '');
 SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline_segment', '');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline_unlogged', '');
 
 /* Numbers the slices of upserts, which gives their order of landing */
 CREATE SEQUENCE @extschema@.sr_pipeline_slice_seq;

@@ -126,6 +126,7 @@ CensorRow(Relation table, const Rights *rights, Datum *values, bool *nulls)
 	{
 		if (owned && !IsNamed(table, SR_PIPELINE_TABLE) &&
 			!IsNamed(table, SR_STATUS_TABLE) &&
+			!IsNamed(table, SR_UNLOGGED_TABLE) &&
 			!IsNamed(table, SR_OFFSET_TABLE))
 			ereport(
 				ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),

@@ -35,19 +35,26 @@ void
 SrUnwatchUnlogged(int32 pipeline)
 {
 	SrCatalogWrite(
-		"WITH unflagged AS (UPDATE @extschema@.sr_pipeline_local SET unlogged = false"
-		" WHERE pipeline = $1 AND unlogged) "
+		"WITH unflagged AS (UPDATE @extschema@.sr_pipeline SET unlogged = false"
+		" WHERE id = $1 AND unlogged) "
 		"DELETE FROM @extschema@.sr_pipeline_unlogged WHERE pipeline = $1",
 		SR_ARGS(SrIntArg(pipeline)));
+}
+
+/* Gives a row if the pipeline is watched, which says whether all is well. */
+static SrRows
+ReadWatch(int32 pipeline)
+{
+	return SrCatalogRunOften(
+		"SELECT EXISTS (SELECT FROM @extschema@.sr_pipeline_unlogged WHERE pipeline = $1) "
+		"FROM @extschema@.sr_pipeline WHERE id = $1 AND unlogged",
+		SR_ARGS(SrIntArg(pipeline)), SR_SQL_READ_LATEST);
 }
 
 bool
 SrWatchUnlogged(const SrPipeline *pipeline)
 {
-	SrRows watched = SrCatalogRunOften(
-		"SELECT EXISTS (SELECT FROM @extschema@.sr_pipeline_unlogged WHERE pipeline = $1) "
-		"FROM @extschema@.sr_pipeline_local WHERE pipeline = $1 AND unlogged",
-		SR_ARGS(SrIntArg(pipeline->id)), SR_SQL_READ_LATEST);
+	SrRows watched = ReadWatch(pipeline->id);
 	bool has_row = watched.count > 0 && SrRowsBool(&watched, 0, 0);
 	bool is_unlogged = HasUnloggedPart(pipeline);
 
@@ -55,13 +62,21 @@ SrWatchUnlogged(const SrPipeline *pipeline)
 		return false;
 	if (is_unlogged && !has_row)
 		SrCatalogWrite(
-			"WITH flagged AS (UPDATE @extschema@.sr_pipeline_local SET unlogged = true"
-			" WHERE pipeline = $1 RETURNING pipeline) "
+			"WITH flagged AS (UPDATE @extschema@.sr_pipeline SET unlogged = true"
+			" WHERE id = $1 RETURNING id) "
 			"INSERT INTO @extschema@.sr_pipeline_unlogged TABLE flagged ON CONFLICT DO NOTHING",
 			SR_ARGS(SrIntArg(pipeline->id)));
 	else if (!is_unlogged && watched.count > 0)
 		SrUnwatchUnlogged(pipeline->id);
 	return true;
+}
+
+/* A watched pipeline's row is for the dump to bring, or to leave out. */
+void
+SrWatchRestoredUnlogged(const SrPipeline *pipeline)
+{
+	if (ReadWatch(pipeline->id).count == 0)
+		(void) SrWatchUnlogged(pipeline);
 }
 
 void
@@ -71,7 +86,7 @@ SrCheckUnlogged(const SrPipeline *pipeline)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg(
-				"a crash or a promotion has emptied the unlogged target of pipeline \"%s\"",
+				"a crash, a promotion or a dump without unlogged data has emptied the unlogged target of pipeline \"%s\"",
 				pipeline->name),
 			errhint(
 				"Run CALL sr_rebuild(%s) to fill it again, or SELECT sr_acknowledge_gap(%s) to go on without its rows.",

@@ -170,7 +170,7 @@ def test_every_table_is_dumped(db):
     dumped = "SELECT unnest(extconfig) FROM pg_extension"
     left_out = members(db, "pg_class", f"relkind IN ('r', 'S') AND o.oid NOT IN ({dumped})")
     # A restored pipeline is told by their absence, and is not started.
-    assert left_out == {"sr_pipeline_health", "sr_pipeline_local", "sr_pipeline_unlogged"}
+    assert left_out == {"sr_pipeline_health", "sr_pipeline_local"}
 
 
 def test_only_functions_of_their_arguments_are_immutable(db):

@@ -338,6 +338,37 @@ def test_crash_that_empties_an_unlogged_target_stops_its_pipeline(own_cluster):
             assert ids(db, name) == expected
 
 
+def test_unlogged_target_is_watched_through_a_dump(own_cluster):
+    def copy(name, *options):
+        script = own_cluster.run("pg_dump", *options, "origin")
+        own_cluster.run("createdb", name)
+        own_cluster.run("psql", "-Xv", "ON_ERROR_STOP=1", name, stdin=script)
+
+    def assert_stops(name):
+        with psycopg.connect(own_cluster.dsn(name), autocommit=True) as db:
+            with fails("55000", "emptied the unlogged target"):
+                run(db)
+            db.execute("CALL sr_rebuild('p')")
+            assert ids(db) == [1]
+
+    with open_new_database(own_cluster, "origin") as db:
+        land(db, [writer(db)(1)])
+        db.execute("CREATE UNLOGGED TABLE target (id bigint)")
+        create(db)
+        run(db)
+    copy("whole")
+    with psycopg.connect(own_cluster.dsn("whole"), autocommit=True) as db:
+        run(db)
+    copy("without_rows", "--no-unlogged-table-data")
+    assert_stops("without_rows")
+    copy("before_the_crash")
+    own_cluster.stop("immediate")
+    own_cluster.start()
+    copy("after_the_crash")
+    assert_stops("before_the_crash")
+    assert_stops("after_the_crash")
+
+
 def test_prepared_writer(own_cluster):
     with open_new_database(own_cluster, "prepared") as db:
         payload = writer(db)(1)

@@ -261,15 +261,19 @@ def test_a_crash_before_the_first_run_empties_an_unlogged_target(old, stage):
     cluster, _ = old
     with connected(cluster) as db:
         db.execute("ALTER TABLE upserted SET UNLOGGED")
+    script = cluster.run("pg_dump", "postgres")
     install(stage)
     cluster.run("psql", "-Xc", "ALTER EXTENSION schema_registry UPDATE")
+    cluster.run("createdb", "restored")
+    cluster.run("psql", "-Xv", "ON_ERROR_STOP=1", "restored", stdin=script)
     cluster.stop("immediate")
     cluster.start()
-    with connected(cluster) as db:
-        with fails("55000", "emptied the unlogged target"):
-            run(db, "upsert")
-        db.execute("CALL sr_rebuild('upsert')")
-        assert rows(db, "SELECT id FROM upserted ORDER BY 1") == [(1,), (3,), (100,)]
+    for name in ("postgres", "restored"):
+        with connected(cluster, name) as db:
+            with fails("55000", "emptied the unlogged target"):
+                run(db, "upsert")
+            db.execute("CALL sr_rebuild('upsert')")
+            assert rows(db, "SELECT id FROM upserted ORDER BY 1") == [(1,), (3,), (100,)]
 
 
 def test_between_the_install_and_the_update(old, stage):

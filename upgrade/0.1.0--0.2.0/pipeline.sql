@@ -127,15 +127,15 @@ ALTER TABLE @extschema@.sr_pipeline
 	ALTER owner TYPE @extschema@.sr_role_ref USING owner::pg_catalog.oid,
 	ALTER source_types TYPE @extschema@.sr_type_ref[] USING source_types::pg_catalog.oid[],
 	ADD COLUMN gap text,
-	ADD COLUMN gap_since timestamptz;
+	ADD COLUMN gap_since timestamptz,
+	ADD COLUMN unlogged boolean NOT NULL DEFAULT false;
 
 /* Those that are retried unasked; see pipeline/waiting.h */
 CREATE INDEX sr_pipeline_dead_letter_waiting ON @extschema@.sr_pipeline_dead_letter (pipeline, id)
 	WHERE sqlstate OPERATOR(pg_catalog.=) ANY ('{23503,42P18}');
 
 CREATE TABLE @extschema@.sr_pipeline_local (
-	pipeline integer PRIMARY KEY,
-	unlogged boolean NOT NULL DEFAULT false	-- it has a row in the next table
+	pipeline integer PRIMARY KEY
 ) USING heap;
 
 /* Loses its rows when unlogged targets do; see pipeline/unlogged.h */
@@ -203,6 +203,7 @@ CREATE TABLE @extschema@.sr_pipeline_segment (
 ALTER TABLE @extschema@.sr_pipeline_segment ALTER entries SET STORAGE EXTERNAL,
 	ALTER last_key SET STORAGE PLAIN;
 SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline_segment', '');
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline_unlogged', '');
 
 CREATE SEQUENCE @extschema@.sr_pipeline_slice_seq;
 SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline_slice_seq', '');

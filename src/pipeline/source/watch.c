@@ -265,6 +265,7 @@ sr_pipeline_after_ddl(PG_FUNCTION_ARGS)
 			SrPipelineNoteGap(
 				pipeline,
 				"a later dump was restored into its source with triggers disabled");
+		SrWatchRestoredUnlogged(pipeline);
 		PG_RETURN_VOID();
 	}
 
