@@ -12,6 +12,7 @@
 #include "utils/syscache.h"
 
 #include "base/extension.h"
+#include "pipeline/restore.h"
 
 static Datum
 Input(PGFunction look_up, const char *name)
@@ -41,6 +42,8 @@ SR_DUMP_FUNCTION(sr_table_ref_out);
 Datum
 sr_table_ref_in(PG_FUNCTION_ARGS)
 {
+	/* A restore runs this for each pipeline, even with triggers disabled. */
+	SrNotePipelineArrives();
 	return Input(to_regclass, PG_GETARG_CSTRING(0));
 }
 

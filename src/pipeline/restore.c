@@ -23,9 +23,16 @@
 #include "base/catalog.h"
 #include "base/saved.h"
 #include "pipeline/restore.h"
+#include "pipeline/source/watch.h"
 #include "pipeline/state.h"
 #include "pipeline/tables.h"
 #include "table/lookup.h"
+
+/* The last part of our advisory lock's tag, where SQL's locks have 1 or 2 */
+#define RESTORE_LOCK_SPACE 0x5352
+
+/* Nonzero once psql has brought pipelines in this session; see IsUnderWay */
+static int64 next_id_at_arrival = 0;
 
 /* The tables that this session is restoring with one INSERT after another */
 static List *begun_tables = NIL;
@@ -65,11 +72,81 @@ SrMakeLocal(int32 pipeline)
 }
 
 /* Every script of pg_dump, and every worker of pg_restore, sets these first. */
+static bool
+PlaysDump(void)
+{
+	return !check_function_bodies && client_min_messages == WARNING;
+}
+
 bool
 SrIsBeingRestored(int32 pipeline)
 {
-	return !check_function_bodies && client_min_messages == WARNING &&
-		   !IsLocal(pipeline);
+	return PlaysDump() && !IsLocal(pipeline);
+}
+
+static int64
+NextPipelineId(void)
+{
+	SrRows rows = SrCatalogReadLatest(
+		"SELECT last_value + is_called::int FROM @extschema@.sr_pipeline_id_seq",
+		NULL);
+
+	return DatumGetInt64(SrRowsDatum(&rows, 0, 0));
+}
+
+static LOCKTAG
+RestoreLock(void)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, 0, 0, RESTORE_LOCK_SPACE);
+	return tag;
+}
+
+void
+SrNotePipelineArrives(void)
+{
+	LOCKTAG tag = RestoreLock();
+
+	if (!PlaysDump())
+		return;
+	if (strcmp(application_name, "psql") == 0)
+		next_id_at_arrival = NextPipelineId();
+	else
+		(void) LockAcquire(&tag, RowExclusiveLock, true, false);
+}
+
+/* A pooler's DISCARD ALL releases the lock, so a flag would not do. */
+static bool
+IsHeldHere(const LOCKTAG *tag)
+{
+#if PG_VERSION_NUM >= 170000
+	return LockHeldByMe(tag, RowExclusiveLock, false);
+#else
+	return LockHeldByMe(tag, RowExclusiveLock);
+#endif
+}
+
+/*
+ * Whether the restore that brought the pipelines is still filling tables.
+ *
+ * pg_restore keeps all its sessions until it is done, so the one that brought
+ * them holds a lock for the others to see.  An unknown client may be pg_restore
+ * under another name.  psql has one session, which may stay open or go on to
+ * another script.  But a script sets its sequences after its last table.
+ */
+static bool
+IsUnderWay(void)
+{
+	LOCKTAG tag = RestoreLock();
+
+	if (next_id_at_arrival != 0)
+		return next_id_at_arrival == NextPipelineId();
+	if (IsHeldHere(&tag) ||
+		LockAcquire(&tag, ShareLock, false, true) == LOCKACQUIRE_NOT_AVAIL)
+		return true;
+	LockRelease(&tag, ShareLock, false);
+	return false;
 }
 
 static bool
@@ -186,16 +263,14 @@ LacksRehashedRows(const SrPipeline *pipeline)
 }
 
 /*
- * A dump also empties the search path, and fills each table from empty.  The
- * statement's snapshot does not see the statement's own rows.
+ * A dump fills each table from empty.  The statement's snapshot does not see
+ * the statement's own rows.
  */
-bool
-SrIsRestoringRows(int32 id, Oid table)
+static bool
+FillsAsItsDumpWould(int32 id, Oid table)
 {
 	SrPipeline *pipeline;
 
-	if (namespace_search_path[0] != '\0' || !SrIsBeingRestored(id))
-		return false;
 	if (list_member_oid(begun_tables, table))
 		return true;
 	pipeline = SrPipelineRead(id);
@@ -206,13 +281,39 @@ SrIsRestoringRows(int32 id, Oid table)
 	return true;
 }
 
+/* A dump also empties the search path. */
+bool
+SrIsRestoringRows(int32 id, Oid table)
+{
+	if (namespace_search_path[0] != '\0' || !SrIsBeingRestored(id) ||
+		!FillsAsItsDumpWould(id, table))
+		return false;
+	if (IsUnderWay())
+		return true;
+	if (SrAttachedRowsSetting() == SR_ATTACHED_ERROR)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg(
+				"pipeline \"%s\" does not know whether to load the rows that are restored into %s",
+				SrPipelineRead(id)->name, SrRelationName(table)),
+			errdetail(
+				"The pipeline came from an earlier restore, and has not run since."),
+			errhint(
+				"Restore them with PGOPTIONS='-c schema_registry.attached_rows=skip' if they are from the same dump as the pipeline, or with PGOPTIONS='-c schema_registry.attached_rows=load' if they are new."));
+	return SrAttachedRowsSetting() == SR_ATTACHED_SKIP;
+}
+
 bool
 SrRestoresNewRows(const SrPipeline *pipeline, Oid table, bool is_filled)
 {
+	if (get_rel_relkind(table) != RELKIND_RELATION)
+		return false;
+	if (!IsUnderWay() && SrAttachedRowsSetting() != SR_ATTACHED_SKIP)
+		return SrTableHasRows(table, NULL);
+
 	/* Any hash partition may have got the rows of another. */
-	if (get_rel_relkind(table) != RELKIND_RELATION ||
-		(pipeline->rows_at_dump != NULL &&
-		 pg_strtoint64(pipeline->rows_at_dump) > 0))
+	if (pipeline->rows_at_dump != NULL &&
+		pg_strtoint64(pipeline->rows_at_dump) > 0)
 		return false;
 	return (!is_filled || WasEmpty(pipeline, table)) &&
 		   SrTableHasRows(table, NULL);

@@ -14,6 +14,12 @@
  * its rows from those of the first, a dump notes which of the source's tables
  * were empty.  Rows can hash to other partitions in a restore, so of a source
  * with hash partitions it also notes how many rows there were in all.
+ *
+ * That leaves a source whose rows were left out or removed.  Rows that fill it
+ * while the pipeline's own restore is under way are that dump's.  Later ones
+ * may be of either dump, and the user must say which.  Only a checksum of every
+ * row could tell, and for that a dump would have to read a table that it was
+ * told to leave out.
  */
 #ifndef SR_PIPELINE_RESTORE_H
 #define SR_PIPELINE_RESTORE_H
@@ -25,10 +31,16 @@ extern void SrMakeLocal(int32 pipeline);
 /* For a dump: a pipeline's more_options, with those notes about its source */
 extern Jsonb *SrNoteDumpedSource(Jsonb *more_options, Oid source);
 
+/* Call when a row of sr_pipeline is read from text, as it is from a dump. */
+extern void SrNotePipelineArrives(void);
+
 /* Whether this session plays a dump, and the pipeline has come from one */
 extern bool SrIsBeingRestored(int32 pipeline);
 
-/* For the trigger: whether this statement's rows came with the pipeline */
+/*
+ * For the trigger: whether this statement's rows came with the pipeline.
+ * Raises 55000 if only the user knows, and has not said.
+ */
 extern bool SrIsRestoringRows(int32 id, Oid table);
 
 /*

@@ -1,5 +1,7 @@
 """Dumps and restores: in parts, in parallel, with tables left out, and by ordinary roles."""
 
+import re
+
 import psycopg
 import pytest
 
@@ -82,13 +84,102 @@ def test_parallel(cluster, database, copy, order):
     name = copy.info.dbname
     cluster.run("pg_dump", "-Fc", "-f", name, database)
 
-    # Workers may come to the partitions last, after the trigger.
+    # Workers may come to the partitions last, after the trigger, while the others are idle.
     items = cluster.run("pg_restore", "-l", name).splitlines()
     late = [item for item in items if "TABLE DATA public topic_" in item]
-    for part in ([item for item in items if item not in late], late):
+    ours = [item for item in items if "TABLE DATA public sr_pipeline " in item]
+
+    def restore_items(part, *options):
         (cluster.folder / "items").write_text("\n".join(part))
-        cluster.run("pg_restore", "--exit-on-error", "-j3", "-L", "items", "-d", name, name)
+        return cluster.run("pg_restore", "--exit-on-error", "-L", "items", *options, name)
+
+    restore_items([item for item in items if item not in late + ours], "-j3", "-d", name)
+    script = restore_items(ours, "-f-")
+    settings, _, rest = re.sub(r"(?m)^\\(un)?restrict.*", "", script).partition("COPY ")
+    command, _, data = rest.partition("\n")
+    with psycopg.connect(cluster.dsn(name), autocommit=True) as worker:
+        worker.execute(settings)
+        with worker.cursor().copy(f"COPY {command}") as stream:
+            stream.write(data.partition("\\.\n")[0])
+        restore_items(late, "-j3", "-d", name)
     assert_goes_on(copy, order)
+
+
+@pytest.mark.usefixtures("loaded")
+@pytest.mark.parametrize("renamed", [False, True], ids=["named", "renamed"])
+@pytest.mark.parametrize(
+    "client", ["psql", "psql -1", "pg_restore", "pg_restore -1", "pg_restore -j3"]
+)
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "--no-comments",
+        "--section=pre-data, --section=data, --section=post-data",
+        "--section=pre-data, --section=post-data, --section=data",
+        "--schema-only, --data-only",
+        "--schema-only, --data-only --disable-triggers",
+    ],
+)
+def test_ordinary_restores_need_no_answer(cluster, database, copy, order, steps, client, renamed):
+    name = copy.info.dbname
+    program, *options = client.split()
+    options += ["-d", f"dbname={name}" + " application_name=deploy" * renamed]
+    cluster.run("pg_dump", "-Fc", "-f", name, database)
+    for step in steps.split(","):
+        if program == "psql":
+            script = cluster.run("pg_restore", "-f-", *step.split(), name)
+            cluster.run("psql", "-Xv", "ON_ERROR_STOP=1", "-f-", *options, stdin=script)
+        else:
+            cluster.run("pg_restore", "--exit-on-error", *options, *step.split(), name)
+    assert_goes_on(copy, order)
+
+
+@pytest.mark.usefixtures("loaded")
+def test_a_pooled_connection_restores_one_dump_at_a_time(cluster, database, copy, restore, order):
+    def play(*options):
+        script = cluster.run("pg_dump", "--data-only", "--inserts", *options, database)
+        copy.execute(re.sub(r"(?m)^\\(un)?restrict.*", "", script))
+        copy.execute("DISCARD ALL")
+
+    restore("--schema-only")
+    play()
+    copy.execute("TRUNCATE x.topic")
+    with fails("55000", "does not know whether to load"):
+        play("--table=x.topic")
+    assert_goes_on(copy, order)
+
+
+@pytest.mark.usefixtures("loaded")
+@pytest.mark.parametrize("options", ["", "--inserts", "--disable-triggers"])
+@pytest.mark.parametrize("answer", ["load", "skip"])
+@pytest.mark.parametrize("removed", [False, True], ids=["left out", "removed"])
+def test_rows_that_are_restored_apart_need_an_answer(
+    db, copy, restore, order, options, answer, removed
+):
+    restore(*([] if removed else ["--exclude-table-data=x.topic"]))
+    copy.execute("TRUNCATE x.topic")
+    if answer == "load":
+        db.execute("TRUNCATE x.topic")
+        insert(db, order, 4)
+        insert(db, order, 5)
+    feed = ["--data-only", "--table=x.topic", *options.split()]
+    if options != "--disable-triggers":
+        with pytest.raises(RuntimeError, match="does not know whether to load"):
+            restore(*feed)
+    restore(*feed, edit=lambda script: f"SET schema_registry.attached_rows = {answer};\n{script}")
+    if (options, answer) == ("--disable-triggers", "load"):
+        with fails("55000", "gap"):
+            run(copy, "x")
+    else:
+        run(copy, "x")
+        assert ids(copy, "x.target") == ([1, 2, 3, 4, 5] if answer == "load" else [1, 2, 3])
+
+
+@pytest.mark.usefixtures("loaded")
+def test_two_dumps_in_one_session(cluster, database, restore):
+    later = cluster.run("pg_dump", "--data-only", "--table=x.topic", database)
+    with pytest.raises(RuntimeError, match="does not know whether to load"):
+        restore("--exclude-table-data=x.topic", edit=lambda script: script + later)
 
 
 @pytest.mark.usefixtures("loaded")

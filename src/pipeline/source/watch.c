@@ -34,13 +34,6 @@
 
 SR_FUNCTION(sr_pipeline_after_ddl);
 
-typedef enum AttachedRows
-{
-	ATTACHED_ERROR,
-	ATTACHED_LOAD,
-	ATTACHED_SKIP
-} AttachedRows;
-
 typedef struct WatchOptions
 {
 	int attached_rows;
@@ -51,17 +44,23 @@ static WatchOptions options;
 void
 SrWatchInit(void)
 {
-	static const SrKeyword answers[] = {{"error", ATTACHED_ERROR, false},
-										{"load", ATTACHED_LOAD, false},
-										{"skip", ATTACHED_SKIP, false},
+	static const SrKeyword answers[] = {{"error", SR_ATTACHED_ERROR, false},
+										{"load", SR_ATTACHED_LOAD, false},
+										{"skip", SR_ATTACHED_SKIP, false},
 										{NULL, 0, false}};
 	static const SrSetting settings[] = {
 		{SR_SETTING(WatchOptions, attached_rows, KEYWORD),
-		 "What pipelines do with the rows of a partition that is attached.",
+		 "What pipelines do with the rows of a partition that is attached, or of a source that is restored after them.",
 		 .choices = answers, .for_anyone = true},
 		{NULL}};
 
 	SrDefineSettings(settings, &options);
+}
+
+SrAttachedRows
+SrAttachedRowsSetting(void)
+{
+	return options.attached_rows;
 }
 
 /*
@@ -184,7 +183,7 @@ TakePartition(const SrPipeline *pipeline, Oid partition)
 {
 	ListCell *cell;
 
-	if (options.attached_rows == ATTACHED_SKIP ||
+	if (options.attached_rows == SR_ATTACHED_SKIP ||
 		!list_member_oid(get_partition_ancestors(partition),
 						 pipeline->options->source))
 		return;
@@ -211,7 +210,7 @@ TakePartition(const SrPipeline *pipeline, Oid partition)
 					pipeline->name, SrRelationName(member)),
 				errhint(
 					"SET schema_registry.attached_rows = 'skip' to pass over them."));
-		if (options.attached_rows == ATTACHED_LOAD)
+		if (options.attached_rows == SR_ATTACHED_LOAD)
 			SrQueueTable(pipeline, member);
 		else if (SrTableHasRows(member, NULL))
 			ereport(
