@@ -31,6 +31,7 @@ typedef struct SrColumnSource
 	List *path; /* C strings: exact field names, map keys, array subscripts */
 	bool as_written;	  /* the path follows JSON, whatever its schema says */
 	SrFallback *fallback; /* for SR_COLUMN_NONE or is_member; may be NULL */
+	bool is_key;		  /* see SrCheckKeyDigits */
 
 	/* For JSON that has no schema */
 	bool is_member; /* the path ends with the column's name, in some spelling */

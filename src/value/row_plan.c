@@ -52,6 +52,7 @@ CreatePlan(TupleDesc desc, const SrColumnSource *sources)
 		plan->targets[i] = palloc(sizeof(SrDatumType));
 		SrDatumTypeInit(plan->targets[i], attribute->atttypid,
 						attribute->atttypmod);
+		plan->targets[i]->is_key = plan->sources[i].is_key;
 	}
 
 	/*

@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "mb/pg_wchar.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
@@ -248,13 +249,36 @@ InputText(const SrDatumType *target, SrBuilder *builder, const SrValue *value)
 	return ValueToText(builder, value);
 }
 
+bool
+SrCheckKeyDigits(const SrDatumType *target, const char *text, SrError *error)
+{
+	const char *fraction;
+	const char *finer;
+
+	if (!SrDatumTypeIsTemporal(target) || target->base_typid == DATEOID ||
+		target->typmod >= 0 || (fraction = strrchr(text, '.')) == NULL ||
+		strspn(fraction + 1, "0123456789") <= MAX_TIMESTAMP_PRECISION)
+		return true;
+	finer = fraction + 1 + MAX_TIMESTAMP_PRECISION;
+	if (!isdigit((unsigned char) finer[strspn(finer, "0")]))
+		return true;
+	SrFail(error, ERRCODE_DATETIME_VALUE_OUT_OF_RANGE,
+		   "key %s has nanoseconds, which type %s would round",
+		   pnstrdup(text, pg_mbcliplen(text, (int) strlen(text), 64)),
+		   format_type_be(target->base_typid));
+	return SrErrorHint(
+		error,
+		"Make a target in which the key is text. Or, if keys within one microsecond may share a row, give the column's type a precision, as in timestamptz(6), and call sr_retry.");
+}
+
 static bool
 ConvertThroughText(SrDatumType *target, SrBuilder *builder,
 				   const SrValue *value, Datum *datum)
 {
 	char *text = InputText(target, builder, value);
 
-	if (text == NULL)
+	if (text == NULL ||
+		(target->is_key && !SrCheckKeyDigits(target, text, builder->error)))
 		return false;
 	if (target->base_typid == TEXTOID)
 		*datum = CStringGetTextDatum(text);
@@ -280,6 +304,12 @@ static inline Datum
 CopyToDatum(SrBuilder *builder, const void *data, Size size)
 {
 	return PointerGetDatum(memcpy(SrDatumAlloc(builder, size), data, size));
+}
+
+static inline bool
+MayRound(const SrDatumType *target, const SrValue *time)
+{
+	return !target->is_key || time->nanos == 0;
 }
 
 /* Returns false if there is no shortcut for this cell and type. */
@@ -323,14 +353,15 @@ ConvertScalar(const SrDatumType *target, SrBuilder *builder,
 			return typid == DATEOID;
 		case SR_VALUE_TIME:
 			*datum = TimeADTGetDatum(SrRoundedMicros(value));
-			return typid == TIMEOID && unlimited;
+			return typid == TIMEOID && unlimited && MayRound(target, value);
 		case SR_VALUE_TIMESTAMP:
 		case SR_VALUE_TIMESTAMPTZ:
 			*datum = Int64GetDatum(SrRoundedMicros(value));
 			return typid == (value->kind == SR_VALUE_TIMESTAMP
 								 ? TIMESTAMPOID
 								 : TIMESTAMPTZOID) &&
-				   unlimited && IS_VALID_TIMESTAMP(DatumGetInt64(*datum));
+				   unlimited && MayRound(target, value) &&
+				   IS_VALID_TIMESTAMP(DatumGetInt64(*datum));
 		case SR_VALUE_INTERVAL:
 			*datum = CopyToDatum(builder, &value->interval, sizeof(Interval));
 			return typid == INTERVALOID && unlimited && value->nanos == 0;

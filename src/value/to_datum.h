@@ -36,6 +36,7 @@ typedef struct SrDatumType
 	bool typbyval;
 	char typalign;
 	bool keeps_scale; /* a numeric that must not round */
+	bool is_key;	  /* see SrCheckKeyDigits */
 	bool is_geometric;
 
 	struct SrDatumType *element; /* of an array */
@@ -52,6 +53,13 @@ extern void SrDatumTypeInit(SrDatumType *target, Oid typid, int32 typmod);
 extern bool SrValueToDatumSlow(SrDatumType *target, SrBuilder *builder,
 							   const SrValue *value, Datum *datum,
 							   bool *isnull);
+
+/*
+ * Rounding to microseconds would give different keys one row.  So this fails if
+ * the text of a key has finer digits, unless its type states a precision.
+ */
+extern bool SrCheckKeyDigits(const SrDatumType *target, const char *text,
+							 SrError *error);
 
 /* In array_quick.c.  False leaves the array to the general path. */
 extern bool SrUsualArrayToDatum(const SrDatumType *element, SrBuilder *builder,

@@ -15,6 +15,7 @@
 #include "pipeline/keyed/key.h"
 #include "pipeline/sink/output.h"
 #include "pipeline/sink/target_key.h"
+#include "value/to_datum.h"
 
 struct SrKeyReader
 {
@@ -31,6 +32,7 @@ struct SrKeyReader
 
 	/* For a plain key */
 	SrPackedType plain_type;
+	SrDatumType column_type;
 	FmgrInfo input;
 	Oid input_param;
 	FmgrInfo *equals;
@@ -69,9 +71,8 @@ TakesWholeKey(const SrKeyReader *reader)
 }
 
 static void
-BindFramedKey(const SrProducer *producer, void *arg)
+BindKeyFields(SrKeyReader *reader, const SrProducer *producer)
 {
-	SrKeyReader *reader = arg;
 	SrColumnSet *set = reader->target->set->key;
 	int count = reader->desc->natts;
 	bool is_record = SrTypeIsRecord(producer->type);
@@ -95,6 +96,16 @@ BindFramedKey(const SrProducer *producer, void *arg)
 	for (int i = 0; i < count; i++)
 		reader->sources[i] =
 			(SrColumnSource){is_record ? SR_COLUMN_BY_NAME : SR_COLUMN_BY_PATH};
+}
+
+static void
+BindFramedKey(const SrProducer *producer, void *arg)
+{
+	SrKeyReader *reader = arg;
+
+	BindKeyFields(reader, producer);
+	for (int i = 0; i < reader->desc->natts; i++)
+		reader->sources[i].is_key = true;
 }
 
 SrKeyReader *
@@ -127,6 +138,9 @@ SrKeyReaderCreate(SrTargetTable *target, SrMessagePart *old_key)
 		SrPackedTypeInit(
 			&reader->plain_type,
 			TupleDescAttr(target->source_desc, target->key)->atttypid);
+		SrDatumTypeInit(&reader->column_type,
+						TupleDescAttr(reader->desc, 0)->atttypid,
+						TupleDescAttr(reader->desc, 0)->atttypmod);
 		getTypeInputInfo(TupleDescAttr(reader->desc, 0)->atttypid, &input,
 						 &reader->input_param);
 		fmgr_info(input, &reader->input);
@@ -276,6 +290,8 @@ ReadPlainKey(SrKeyReader *reader, Datum key, SrError *error)
 	}
 	else
 		spelled = OutputFunctionCall(&reader->plain_type.output, key);
+	if (!SrCheckKeyDigits(&reader->column_type, spelled, error))
+		return InKey(reader->target, error);
 	reader->key.values[0] = InputFunctionCall(
 		&reader->input, spelled, reader->input_param, column->atttypmod);
 	return true;

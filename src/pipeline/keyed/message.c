@@ -104,24 +104,30 @@ SrMessageAddField(SrMessageReader *reader, List *path, Oid typid)
 	return AddPart(reader, list_make1(column), path);
 }
 
-/* The key's fields are where they are in "after", but under "before". */
+/*
+ * Mark the key's columns.  An old key's fields are where they are in "after",
+ * but under "before".
+ */
 static void
-BindOldKey(SrMessageReader *reader)
+BindKey(SrMessageReader *reader)
 {
 	const SrColumnSet *set = reader->target->set;
-	SrColumnSource *key = reader->sources + reader->old_key->first;
 	ListCell *cell;
 
 	foreach(cell, reader->target->key_positions)
 	{
 		int decoded = lfirst_int(cell) - list_length(set->carried);
 
-		if (decoded >= 0 && decoded < list_length(set->columns) &&
-			reader->sources[decoded].path != NIL)
-			key[foreach_current_index(cell)] = (SrColumnSource){
+		if (decoded < 0 || decoded >= list_length(set->columns))
+			continue;
+		reader->sources[decoded].is_key = true;
+		if (reader->old_key != NULL && reader->sources[decoded].path != NIL)
+			reader->sources[reader->old_key->first +
+							foreach_current_index(cell)] = (SrColumnSource){
 				SR_COLUMN_BY_PATH,
 				lcons("before",
-					  list_copy_tail(reader->sources[decoded].path, 1))};
+					  list_copy_tail(reader->sources[decoded].path, 1)),
+				.is_key = true};
 	}
 }
 
@@ -179,8 +185,7 @@ Bind(const SrProducer *producer, void *arg)
 	for (int i = 0; i < count; i++)
 		reader->sources[i] = (SrColumnSource){SR_COLUMN_NONE};
 	SrColumnSetBind(set, producer, reader->sources, list_length(set->columns));
-	if (reader->old_key != NULL)
-		BindOldKey(reader);
+	BindKey(reader);
 
 	foreach(cell, reader->parts)
 	{
