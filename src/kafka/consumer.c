@@ -96,6 +96,85 @@ SrKafkaPartitionCount(const SrKafkaConsumer *consumer)
 	return consumer->partition_count;
 }
 
+#if RD_KAFKA_VERSION >= 0x020300ff
+
+static rd_kafka_resp_err_t
+ReadTopicId(SrKafkaHandle *handle, rd_kafka_event_t *answer)
+{
+	const rd_kafka_TopicDescription_t **topics;
+	const rd_kafka_Uuid_t *id;
+	size_t count;
+
+	if (rd_kafka_event_error(answer) != RD_KAFKA_RESP_ERR_NO_ERROR)
+		return rd_kafka_event_error(answer);
+	topics = rd_kafka_DescribeTopics_result_topics(
+		rd_kafka_event_DescribeTopics_result(answer), &count);
+	if (count != 1)
+		return RD_KAFKA_RESP_ERR__BAD_MSG;
+	id = rd_kafka_TopicDescription_topic_id(topics[0]);
+	handle->topic_id[0] = rd_kafka_Uuid_most_significant_bits(id);
+	handle->topic_id[1] = rd_kafka_Uuid_least_significant_bits(id);
+	return rd_kafka_error_code(rd_kafka_TopicDescription_error(topics[0]));
+}
+
+static rd_kafka_resp_err_t
+AskForTopicId(SrKafkaHandle *handle, int32 broker, int timeout)
+{
+	const char *name = rd_kafka_topic_name(handle->topic);
+	rd_kafka_TopicCollection_t *topics =
+		rd_kafka_TopicCollection_of_topic_names(&name, 1);
+	rd_kafka_AdminOptions_t *options = rd_kafka_AdminOptions_new(
+		handle->kafka, RD_KAFKA_ADMIN_OP_DESCRIBETOPICS);
+	rd_kafka_queue_t *queue = rd_kafka_queue_new(handle->kafka);
+	rd_kafka_event_t *answer;
+	rd_kafka_resp_err_t error = RD_KAFKA_RESP_ERR__TIMED_OUT;
+
+	rd_kafka_AdminOptions_set_broker(options, broker, NULL, 0);
+	rd_kafka_AdminOptions_set_request_timeout(options, timeout, NULL, 0);
+	rd_kafka_DescribeTopics(handle->kafka, topics, options, queue);
+	answer = rd_kafka_queue_poll(queue, timeout);
+	if (answer != NULL)
+	{
+		error = ReadTopicId(handle, answer);
+		rd_kafka_event_destroy(answer);
+	}
+	rd_kafka_queue_destroy(queue);
+	rd_kafka_AdminOptions_destroy(options);
+	rd_kafka_TopicCollection_destroy(topics);
+	return error;
+}
+
+/* librdkafka would ask the controller, but only leaders need be in reach. */
+static rd_kafka_resp_err_t
+CallForTopicId(SrKafkaHandle *handle, int timeout)
+{
+	rd_kafka_resp_err_t error = CallForPartitions(handle, timeout);
+	const rd_kafka_metadata_topic_t *topic;
+
+	if (error != RD_KAFKA_RESP_ERR_NO_ERROR)
+		return error;
+	topic = handle->metadata->topics;
+	if (topic->partition_cnt == 0 || topic->partitions[0].leader < 0)
+		return RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+	return AskForTopicId(handle, topic->partitions[0].leader, timeout);
+}
+
+#endif
+
+char *
+SrKafkaTopicId(SrKafkaConsumer *consumer)
+{
+	const uint64 *id = consumer->handle->topic_id;
+
+#if RD_KAFKA_VERSION >= 0x020300ff
+	SrKafkaClientRequest(consumer->client, CallForTopicId);
+#endif
+	return id[0] == 0 && id[1] == 0
+			   ? pstrdup("")
+			   : psprintf("%016llx%016llx", (unsigned long long) id[0],
+						  (unsigned long long) id[1]);
+}
+
 /* The answer overwrites the question, so a try that fails must use a copy. */
 static rd_kafka_resp_err_t
 CallForOffsets(SrKafkaHandle *handle, int timeout)

@@ -40,6 +40,9 @@ extern SrKafkaClient *SrKafkaClientOf(const SrKafkaConsumer *consumer);
 /* As it was at the opening.  Partitions are numbered from 0. */
 extern int SrKafkaPartitionCount(const SrKafkaConsumer *consumer);
 
+/* In hexadecimal.  Empty before librdkafka 2.3 or Kafka 2.8. */
+extern char *SrKafkaTopicId(SrKafkaConsumer *consumer);
+
 /*
  * Set each range to the watermarks of its partition.  An open transaction's
  * first message is the end, since nothing from there on can be read yet.

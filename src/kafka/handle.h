@@ -29,6 +29,7 @@ struct SrKafkaHandle
 	/* The arguments and results of calls */
 	const rd_kafka_metadata_t *metadata;
 	rd_kafka_topic_partition_list_t *offsets;
+	uint64 topic_id[2];
 };
 
 /* An empty handle, which closes by itself with the current resource owner */

@@ -67,6 +67,12 @@ Watermarks(SrTopicReader *reader, int *count)
 	return reader->watermarks;
 }
 
+static char *
+TopicId(SrTopicReader *reader)
+{
+	return SrKafkaTopicId(reader->consumer);
+}
+
 static int64 *
 OffsetsAt(SrTopicReader *reader, TimestampTz time)
 {
@@ -171,6 +177,7 @@ SrGetTopicMethods(void)
 		.rest = SrKafkaPoolRest,
 		.open = Open,
 		.watermarks = Watermarks,
+		.topic_id = TopicId,
 		.offsets_at = OffsetsAt,
 		.assign = Assign,
 		.take = Take,

@@ -9,6 +9,7 @@ CREATE TABLE @extschema@.sr_pipeline_offset (
 	last_offset bigint NOT NULL,
 	last_checksum bigint NOT NULL,
 	advanced_at timestamptz NOT NULL,
+	topic_id text NOT NULL,
 	PRIMARY KEY (pipeline, kafka_partition)
 ) USING heap WITH (fillfactor = 50);
 SELECT pg_catalog.pg_extension_config_dump('@extschema@.sr_pipeline_offset', '');

@@ -83,6 +83,9 @@ typedef struct SrTopicMethods
 	/* What each partition held, by number, when the reader was opened */
 	const SrKafkaRange *(*watermarks)(SrTopicReader *reader, int *count);
 
+	/* Asks a broker.  Empty if that or librdkafka is too old to tell. */
+	char *(*topic_id)(SrTopicReader *reader);
+
 	/* For each partition, the offset of its first message from that time on */
 	int64 *(*offsets_at)(SrTopicReader *reader, TimestampTz time);
 

@@ -270,6 +270,39 @@ def test_a_topic_that_was_made_again(db, send, other_kafka, count, backfill):
     assert ids(db) == [*range(loaded), *range(300, 300 + count)]
 
 
+def test_a_topic_that_was_made_again_before_any_message_was_read(db, kafka, other_kafka):
+    write = avro_writer(db, record(id="int", filler="bytes"))
+    kafka.produce("t", ({"value": write(id=n, filler=bytes(600_000))} for n in range(15)))
+    create_pipeline(db)
+    create_pipeline(db, "healthy", "healthy")
+    run(db, "healthy")
+    assert ids(db, "healthy")[0] > 0
+    other_kafka.produce("t", ({"value": write(id=n, filler=b"")} for n in range(100, 130)))
+    move_server(db, other_kafka.address)
+    with fails("55000", "made again"):
+        run(db)
+    seek(db, "earliest")
+    run(db)
+    assert ids(db) == [*range(100, 130)]
+
+
+def test_only_its_id_tells_a_new_topic_that_starts_at_the_stored_offset(db, kafka, other_kafka):
+    write = avro_writer(db, record(id="int", filler="bytes"))
+    for cluster in (kafka, other_kafka):
+        cluster.produce("t", ({"value": write(id=n, filler=bytes(600_000))} for n in range(15)))
+    create_pipeline(db)
+    create_pipeline(db, "healthy", "healthy")
+    if one(db, "SELECT max(topic_id) FROM sr_pipeline_offset") == "":
+        pytest.skip("needs librdkafka 2.3")
+    run(db, "healthy")
+    move_server(db, other_kafka.address)
+    with fails("55000", "another id"):
+        run(db)
+    seek(db, "earliest")
+    run(db)
+    assert ids(db) == ids(db, "healthy")
+
+
 def test_the_old_topic_never_outranks_the_new(db, kafka, other_kafka):
     write = avro_writer(db, record(amount="int"))
     kafka.produce("t", ({"key": b"k", "value": write(amount=n)} for n in (1, 2, 3, -4)))

@@ -56,6 +56,10 @@ class Topic:
         producer.flush(60)
         return producer
 
+    def delete_before(self, offset):
+        (deleted,) = self.admin.delete_records([TopicPartition(self.name, 0, offset)]).values()
+        deleted.result()
+
     def make_again(self, settings=None):
         self.admin.delete_topics([self.name])[self.name].result()
         self.create(settings)
@@ -121,19 +125,49 @@ def test_a_marker_in_place_of_the_last_message_hides_no_new_topic(db, topic):
         run(db)
 
 
-def test_deleted_records_matter_only_if_unread(db, topic):
-    def delete_before(offset):
-        (deleted,) = topic.admin.delete_records([TopicPartition(topic.name, 0, offset)]).values()
-        deleted.result()
+def test_aborted_messages_before_the_start_hide_no_new_topic(db, topic):
+    topic.send([0])
+    topic.begin(range(100)).abort_transaction(60)
+    wait_until(db, "SELECT count(*) = 1 FROM t")
+    create_pipeline(db, backfill="none")
+    run(db)
+    topic.make_again()
+    topic.send(range(200))
+    with fails("55000", "offset 0 of partition 0 is not the one"):
+        run(db)
 
+
+@pytest.mark.parametrize("in_worker", [False, True])
+def test_the_id_tells_a_new_topic_that_has_no_message_to_compare(db, topic, in_worker):
     create_pipeline(db)
     topic.send(range(3))
     run(db)
-    delete_before(3)
+    if one(db, "SELECT max(topic_id) FROM sr_pipeline_offset") == "":
+        pytest.skip("needs librdkafka 2.3")
+    topic.make_again()
+    topic.send(range(10, 15))
+    topic.delete_before(3)
+    if in_worker:
+        start(db)
+        wait_until(db, "SELECT last_error LIKE %s FROM sr_pipelines", "%another id")
+    else:
+        with fails("55000", "another id"):
+            run(db)
+    db.execute("SELECT sr_seek('p', 'earliest')")
+    run(db)
+    wait_for_rows(db, 5)
+    assert ids(db) == [0, 1, 2, 13, 14]
+
+
+def test_deleted_records_matter_only_if_unread(db, topic):
+    create_pipeline(db)
+    topic.send(range(3))
+    run(db)
+    topic.delete_before(3)
     topic.send([3])
     run(db)
     topic.send([4, 5])
-    delete_before(5)
+    topic.delete_before(5)
     with fails("55000", "offsets 4 to 4"):
         run(db)
     assert ids(db) == [0, 1, 2, 3]

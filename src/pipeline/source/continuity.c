@@ -5,10 +5,11 @@
 #include "postgres.h"
 
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 
 #include "pipeline/source/continuity.h"
 
-/* How far before a place to look for a message, past transactions' markers */
+/* How far before a place to look first, past transactions' markers */
 #define LOOK_BACK 16
 
 static void
@@ -58,6 +59,25 @@ SrTopicReadPlaces(SrOpenTopic *topic)
 	UsePlaces(topic, SrPlacesRead(topic->pipeline, &topic->stored_count));
 }
 
+void
+SrTopicLearnId(SrOpenTopic *topic)
+{
+	if (topic->id == NULL)
+		topic->id = MemoryContextStrdup(GetMemoryChunkContext(topic),
+										SrKafka()->topic_id(topic->reader));
+}
+
+void
+SrTopicWritePlace(SrOpenTopic *topic, int32 partition)
+{
+	SrPlace place = topic->places[partition];
+
+	/* Offset 0 is the start of any topic. */
+	if (topic->id != NULL && topic->id[0] != '\0' && place.next > 0)
+		place.topic_id = topic->id;
+	SrPlaceWrite(topic->pipeline, partition, &place);
+}
+
 const char *
 SrTopicCompareOffsets(const SrOpenTopic *topic)
 {
@@ -104,8 +124,26 @@ TakeSome(SrOpenTopic *topic, SrTopicBatch *batch)
 }
 
 /*
- * Compaction may have removed the last message, or a new topic may have a
- * marker in its place.  Only the new topic has messages that we never saw.
+ * The id counts only where no message tells.  So a pipeline can follow a copy
+ * of its topic that keeps the offsets.
+ */
+static const char *
+CompareId(SrOpenTopic *topic, int32 partition)
+{
+	const char *stored = topic->places[partition].topic_id;
+
+	if (stored[0] == '\0')
+		return NULL;
+	SrTopicLearnId(topic);
+	return topic->id[0] != '\0' && strcmp(topic->id, stored) != 0
+			   ? "it has another id"
+			   : NULL;
+}
+
+/*
+ * There may have been no last message, compaction may have removed it, or a new
+ * topic may have a marker in its place.  Only the new topic has messages that
+ * we never saw.
  */
 static const char *
 CompareOldest(SrOpenTopic *topic, int32 partition)
@@ -150,10 +188,13 @@ SrTopicCompareMessages(SrOpenTopic *topic, int32 partition)
 	}
 	SrKafka()->assign(topic->reader, NULL, 0);
 
-	for (int i = 0; i < count && reason == NULL; i++)
+	for (int i = 0; i < topic->count && reason == NULL; i++)
 	{
-		if (!topic->recognized[ranges[i].partition])
-			reason = CompareOldest(topic, ranges[i].partition);
+		if ((partition >= 0 && partition != i) || topic->recognized[i])
+			continue;
+		reason = CompareOldest(topic, i);
+		if (reason == NULL)
+			reason = CompareId(topic, i);
 	}
 	return reason;
 }
@@ -202,31 +243,36 @@ SrTopicRefuseExpiry(const SrOpenTopic *topic)
 					quote_literal_cstr(topic->pipeline_name), starts.data));
 }
 
-void
-SrTopicLearnLast(SrOpenTopic *topic)
+/*
+ * Read so many more offsets before each place that knows no message.  Returns
+ * whether to go on: not if there are none, or they were deleted meanwhile.
+ */
+static bool
+LookBack(SrOpenTopic *topic, int64 distance)
 {
 	SrKafkaRange *ranges = palloc(topic->count * sizeof(SrKafkaRange));
 	int count = 0;
 	SrTopicBatch batch;
+	SrKafkaOutcome outcome;
 
 	for (int i = 0; i < topic->count; i++)
 	{
 		const SrPlace *place = &topic->places[i];
-		int64 start = Max(place->next - LOOK_BACK, topic->held[i].start);
+		int64 start = Max(place->read_from - distance, topic->held[i].start);
 
-		if (place->last_offset < 0 && start < place->next &&
+		if (place->last_offset < 0 && start < place->read_from &&
 			place->next <= topic->held[i].end)
-			ranges[count++] = (SrKafkaRange){i, start, place->next};
+			ranges[count++] = (SrKafkaRange){i, start, place->read_from};
 	}
 	SrKafka()->assign(topic->reader, ranges, count);
-	while (TakeSome(topic, &batch))
+	while ((outcome = SrKafka()->take(topic->reader, SR_TOPIC_BATCH_ROWS,
+									  PG_INT64_MAX, &batch)) ==
+		   SR_KAFKA_MESSAGES)
 	{
 		for (int i = 0; i < batch.count; i++)
 		{
 			SrPlace *place = &topic->places[batch.messages[i].partition];
 
-			if (place->last_offset < 0)
-				place->read_from = batch.messages[i].offset;
 			place->newest_time =
 				Max(place->newest_time, batch.messages[i].time);
 			place->last_offset = batch.messages[i].offset;
@@ -234,4 +280,25 @@ SrTopicLearnLast(SrOpenTopic *topic)
 		}
 	}
 	SrKafka()->assign(topic->reader, NULL, 0);
+	if (outcome != SR_KAFKA_FINISHED)
+		return false;
+	for (int i = 0; i < count; i++)
+		topic->places[ranges[i].partition].read_from = ranges[i].start;
+	return count > 0;
+}
+
+void
+SrTopicLearnLast(SrOpenTopic *topic)
+{
+	int64 distance = LOOK_BACK;
+
+	while (LookBack(topic, distance))
+		distance = Min(distance * 4, PG_INT32_MAX);
+
+	/* Deleted offsets never come back, so a message there is a new topic's. */
+	for (int i = 0; i < topic->count; i++)
+	{
+		if (topic->places[i].read_from <= topic->held[i].start)
+			topic->places[i].read_from = 0;
+	}
 }

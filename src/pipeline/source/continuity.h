@@ -14,6 +14,7 @@ typedef struct SrOpenTopic
 	const char *pipeline_name;
 	const char *name;
 	SrTopicReader *reader;
+	const char *id; /* NULL until a broker has been asked */
 
 	/* Each array has an element for each partition that the topic has. */
 	int count;
@@ -31,6 +32,12 @@ extern SrOpenTopic *SrTopicOpen(const SrPipeline *pipeline, SrKafkaPool *pool);
 
 /* Read the places again, and set the mismatch. */
 extern void SrTopicReadPlaces(SrOpenTopic *topic);
+
+/* Ask for the topic's id, once.  Call while nothing is being fetched. */
+extern void SrTopicLearnId(SrOpenTopic *topic);
+
+/* Store a partition's place, with the topic's id if that has been learnt. */
+extern void SrTopicWritePlace(SrOpenTopic *topic, int32 partition);
 
 /* Whether the partition may still hold the last message that was read */
 static inline bool
@@ -55,7 +62,7 @@ extern void SrTopicRefuseChange(const SrOpenTopic *topic, const char *reason);
 /* Raises 55000 if a partition's next message is no longer held. */
 extern void SrTopicRefuseExpiry(const SrOpenTopic *topic);
 
-/* Find the last message of each place that knows none. */
+/* Find the last message before each new place, or that there is none. */
 extern void SrTopicLearnLast(SrOpenTopic *topic);
 
 #endif

@@ -24,6 +24,7 @@ enum
 	PLACE_LAST_OFFSET,
 	PLACE_LAST_CHECKSUM,
 	PLACE_ADVANCED_AT,
+	PLACE_TOPIC_ID,
 	PLACE_COLUMNS
 };
 
@@ -37,6 +38,7 @@ static const SrStateColumn place_columns[PLACE_COLUMNS + 1] = {
 	[PLACE_LAST_OFFSET] = {"last_offset", INT8OID},
 	[PLACE_LAST_CHECKSUM] = {"last_checksum", INT8OID},
 	[PLACE_ADVANCED_AT] = {"advanced_at", TIMESTAMPTZOID},
+	[PLACE_TOPIC_ID] = {"topic_id", TEXTOID},
 };
 
 SrPlace *
@@ -67,7 +69,8 @@ SrPlacesRead(int32 pipeline, int *count)
 					  DatumGetInt64(values[PLACE_NEWEST_TIME]),
 					  DatumGetInt64(values[PLACE_LAST_OFFSET]),
 					  (uint32) DatumGetInt64(values[PLACE_LAST_CHECKSUM]),
-					  DatumGetTimestampTz(values[PLACE_ADVANCED_AT])};
+					  DatumGetTimestampTz(values[PLACE_ADVANCED_AT]),
+					  TextDatumGetCString(values[PLACE_TOPIC_ID])};
 	}
 	SrStateEndScan(&scan);
 	SrStateClose(table);
@@ -77,20 +80,21 @@ SrPlacesRead(int32 pipeline, int *count)
 #define INSERT_PLACE \
 	"INSERT INTO @extschema@.sr_pipeline_offset (pipeline, kafka_partition," \
 	" topic, next_offset, read_from, newest_time, last_offset, last_checksum," \
-	" advanced_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, clock_timestamp()) " \
+	" topic_id, advanced_at) " \
+	"VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, clock_timestamp()) " \
 	"ON CONFLICT (pipeline, kafka_partition) "
 
 static void
 Store(const char *sql, int32 pipeline, int32 partition, const SrPlace *place)
 {
-	SrCatalogRunOften(sql,
-					  SR_ARGS(SrIntArg(pipeline), SrIntArg(partition),
-							  SrTextArg(place->topic), SrBigintArg(place->next),
-							  SrBigintArg(place->read_from),
-							  SrBigintArg(place->newest_time),
-							  SrBigintArg(place->last_offset),
-							  SrBigintArg(place->last_checksum)),
-					  SR_SQL_WRITE);
+	SrCatalogRunOften(
+		sql,
+		SR_ARGS(SrIntArg(pipeline), SrIntArg(partition),
+				SrTextArg(place->topic), SrBigintArg(place->next),
+				SrBigintArg(place->read_from), SrBigintArg(place->newest_time),
+				SrBigintArg(place->last_offset),
+				SrBigintArg(place->last_checksum), SrTextArg(place->topic_id)),
+		SR_SQL_WRITE);
 }
 
 void
@@ -99,7 +103,7 @@ SrPlaceWrite(int32 pipeline, int32 partition, const SrPlace *place)
 	Store(INSERT_PLACE
 		  "DO UPDATE SET topic = $3, next_offset = $4, read_from = $5,"
 		  " newest_time = $6, last_offset = $7, last_checksum = $8,"
-		  " advanced_at = clock_timestamp()",
+		  " topic_id = $9, advanced_at = clock_timestamp()",
 		  pipeline, partition, place);
 }
 

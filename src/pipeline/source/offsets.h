@@ -28,13 +28,14 @@ typedef struct SrPlace
 	uint32 last_checksum;
 
 	TimestampTz advanced_at;
+	const char *topic_id; /* empty if it is not known */
 } SrPlace;
 
 /* A place at which nothing has been read yet */
 static inline SrPlace
 SrNewPlace(const char *topic, int64 next)
 {
-	return (SrPlace){topic, next, next, PG_INT64_MIN, -1};
+	return (SrPlace){topic, next, next, PG_INT64_MIN, -1, .topic_id = ""};
 }
 
 /* As last committed, by partition */

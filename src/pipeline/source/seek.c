@@ -149,10 +149,11 @@ Move(SrOpenTopic *topic, const int64 *offsets)
 			topic->places[i] = SrNewPlace(topic->name, offsets[i]);
 	}
 	SrTopicLearnLast(topic);
+	SrTopicLearnId(topic);
 	for (int i = 0; i < topic->count; i++)
 	{
 		if (offsets[i] != STAY)
-			SrPlaceWrite(topic->pipeline, i, &topic->places[i]);
+			SrTopicWritePlace(topic, i);
 		else if (i >= topic->stored_count)
 			SrPlaceAdd(topic->pipeline, i, topic->name);
 	}

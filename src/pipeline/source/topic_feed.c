@@ -49,7 +49,7 @@ StorePlaces(TopicFeed *self)
 	for (int i = 0; i < self->topic->count; i++)
 	{
 		if (self->has_moved[i])
-			SrPlaceWrite(self->topic->pipeline, i, &self->topic->places[i]);
+			SrTopicWritePlace(self->topic, i);
 		self->has_moved[i] = false;
 	}
 }
@@ -322,6 +322,11 @@ SrTopicFeed(const SrPipeline *pipeline, SrKafkaPool *pool, bool in_worker)
 	SrTopicRefuseExpiry(topic);
 	for (int i = topic->stored_count; i < topic->count; i++)
 		SrPlaceAdd(pipeline->id, i, topic->name);
+	for (int i = 0; i < topic->count; i++)
+	{
+		if (Pending(topic, i) > 0 && topic->places[i].topic_id[0] == '\0')
+			SrTopicLearnId(topic);
+	}
 
 	*self = (TopicFeed){.feed = {Claim, Record, GiveBack, AfterCommit},
 						.topic = topic,
