@@ -20,6 +20,7 @@
 #include "base/names.h"
 #include "pipeline/source/trigger.h"
 #include "table/citus.h"
+#include "table/lookup.h"
 
 #define FUNCTION_NAME "sr_pipeline_capture"
 
@@ -139,11 +140,12 @@ char *
 SrTriggerFault(const SrPipeline *pipeline, bool in_ddl)
 {
 	Oid schema = SrExtensionLookup().schema;
+	Oid source = pipeline->options->source;
 	char *name = SrTriggerName(pipeline->id);
 	ListCell *cell;
 
-	foreach(cell, find_all_inheritors(pipeline->options->source,
-									  in_ddl ? NoLock : AccessShareLock, NULL))
+	foreach(cell, in_ddl ? find_all_inheritors(source, NoLock, NULL)
+						 : SrLockFamily(source, AccessShareLock))
 	{
 		Oid member = lfirst_oid(cell);
 		Trigger trigger;
