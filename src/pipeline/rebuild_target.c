@@ -86,11 +86,14 @@ SrDropFormerKey(const SrPipeline *old, SrPipeline *new)
 	new->made_primary_key = new->made_not_null = NIL;
 
 	/* The user may have replaced it. */
-	if (!SrSameNames(key, SrNameArray(SrPrimaryKeyOf(old->target))))
-		return;
 	rows = SrCatalogReadLatest(
-		"SELECT conname::text FROM pg_constraint WHERE conrelid = $1 AND contype = 'p'",
-		SR_ARGS(SrOidArg(old->target)));
+		"SELECT conname::text FROM pg_constraint WHERE conrelid = $1 AND contype = 'p'"
+		" AND $2 = ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = $1"
+		" AND attnum = ANY (conkey) ORDER BY array_position(conkey, attnum))",
+		SR_ARGS(SrOidArg(old->target),
+				SrDatumArg(TEXTARRAYOID, PointerGetDatum(key))));
+	if (rows.count == 0)
+		return;
 	SrSqlRun(psprintf("ALTER TABLE %s DROP CONSTRAINT %s", table,
 					  quote_identifier(SrRowsText(&rows, 0, 0))),
 			 NULL);
