@@ -23,8 +23,10 @@ typedef struct PackedFeed
 	SrFeed feed;
 	const SrPackedTable *table;
 	int32 pipeline;
+	bool keeps_rows;
+	const int64 *listed; /* NULL to take every row */
 
-	/* Values of the column that orders the rows */
+	/* Values of the column that orders the rows, or positions in that list */
 	int64 batch_start;
 	int64 next;
 	int64 last; /* later rows are for the next run, so that this one ends */
@@ -45,28 +47,44 @@ SrUnpackSlice(SrSlice *slice)
 				   NULL);
 }
 
-static void
-Claim(SrFeed *feed, SrSlice *slice)
+/* Takes rows of a range while the slice has room.  Returns where to go on. */
+static int64
+TakeRows(const PackedFeed *self, SrStateTable *table, SrSlice *slice,
+		 int64 next, int64 last)
 {
-	PackedFeed *self = (PackedFeed *) feed;
-	SrStateTable *table = OpenTable(self->table, RowExclusiveLock);
 	bool by_time = self->table->columns[ORDER_COLUMN].type == TIMESTAMPTZOID;
 	ScanKeyData range[2];
 	SrStateScan scan;
 
 	ScanKeyInit(&range[0], ORDER_COLUMN + 1, BTGreaterEqualStrategyNumber,
-				by_time ? F_TIMESTAMPTZ_GE : F_INT8GE,
-				Int64GetDatum(self->next));
+				by_time ? F_TIMESTAMPTZ_GE : F_INT8GE, Int64GetDatum(next));
 	ScanKeyInit(&range[1], ORDER_COLUMN + 1, BTLessEqualStrategyNumber,
-				by_time ? F_TIMESTAMPTZ_LE : F_INT8LE,
-				Int64GetDatum(self->last));
+				by_time ? F_TIMESTAMPTZ_LE : F_INT8LE, Int64GetDatum(last));
 	scan = SrStateBeginScan(table, self->pipeline, lengthof(range), range);
 	while (!SrSliceIsFull(slice) && SrStateNext(&scan, ForwardScanDirection))
 	{
-		if (SrStateTryDelete(&scan))
-			self->next = self->table->add_events(slice, &scan.row);
+		if (self->keeps_rows || SrStateTryDelete(&scan))
+			next = self->table->add_events(slice, &scan.row);
 	}
 	SrStateEndScan(&scan);
+	return next;
+}
+
+static void
+Claim(SrFeed *feed, SrSlice *slice)
+{
+	PackedFeed *self = (PackedFeed *) feed;
+	SrStateTable *table = OpenTable(
+		self->table, self->keeps_rows ? AccessShareLock : RowExclusiveLock);
+
+	if (self->listed == NULL)
+		self->next = TakeRows(self, table, slice, self->next, self->last);
+	else
+	{
+		for (; self->next <= self->last && !SrSliceIsFull(slice); self->next++)
+			(void) TakeRows(self, table, slice, self->listed[self->next],
+							self->listed[self->next]);
+	}
 	SrStateClose(table);
 	CommandCounterIncrement();
 	SrUnpackSlice(slice);
@@ -105,6 +123,23 @@ SrPackedFeed(const SrPackedTable *table, int32 pipeline, MemoryContext context)
 		self->last = DatumGetInt64(scan.row.values[ORDER_COLUMN]);
 	SrStateEndScan(&scan);
 	SrStateClose(stored);
+	return &self->feed;
+}
+
+SrFeed *
+SrListedFeed(const SrPackedTable *table, int32 pipeline, const int64 *keys,
+			 int64 count, bool keeps_rows, MemoryContext context)
+{
+	PackedFeed *self = MemoryContextAlloc(context, sizeof(PackedFeed));
+	Size size = count * sizeof(int64);
+
+	*self = (PackedFeed){
+		.feed = {Claim, Record, GiveBack},
+		.table = table,
+		.pipeline = pipeline,
+		.keeps_rows = keeps_rows,
+		.listed = memcpy(MemoryContextAllocHuge(context, size), keys, size),
+		.last = count - 1};
 	return &self->feed;
 }
 

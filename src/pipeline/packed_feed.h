@@ -29,6 +29,11 @@ typedef struct SrPackedTable
 extern SrFeed *SrPackedFeed(const SrPackedTable *table, int32 pipeline,
 							MemoryContext context);
 
+/* The same for the rows with these keys.  One that keeps them only looks. */
+extern SrFeed *SrListedFeed(const SrPackedTable *table, int32 pipeline,
+							const int64 *keys, int64 count, bool keeps_rows,
+							MemoryContext context);
+
 /* Give the events, which have only packed rows, the slice's columns. */
 extern void SrUnpackSlice(SrSlice *slice);
 

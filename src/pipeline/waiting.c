@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
-#include "utils/fmgroids.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
@@ -39,91 +37,36 @@ typedef struct Pause
 
 static HTAB *pauses = NULL;
 
-/* Feeds the dead letters with the given ids. */
-typedef struct LetterFeed
-{
-	SrFeed feed;
-	int32 pipeline;
-	bool deletes;
-	int64 *ids;
-	int64 count;
-	int64 next;
-	int64 batch_start;
-} LetterFeed;
-
-static void
-Claim(SrFeed *feed, SrSlice *slice)
-{
-	LetterFeed *self = (LetterFeed *) feed;
-	SrStateTable *table = SrStateOpen(
-		SrExtensionTable(sr_dead_letters.name), sr_dead_letters.columns,
-		self->deletes ? RowExclusiveLock : AccessShareLock);
-
-	while (self->next < self->count && !SrSliceIsFull(slice))
-	{
-		ScanKeyData id;
-		SrStateScan scan;
-
-		ScanKeyInit(&id, 2, BTEqualStrategyNumber, F_INT8EQ,
-					Int64GetDatum(self->ids[self->next++]));
-		scan = SrStateBeginScan(table, self->pipeline, 1, &id);
-		if (SrStateNext(&scan, ForwardScanDirection) &&
-			(!self->deletes || SrStateTryDelete(&scan)))
-			(void) sr_dead_letters.add_events(slice, &scan.row);
-		SrStateEndScan(&scan);
-	}
-	SrStateClose(table);
-	CommandCounterIncrement();
-	SrUnpackSlice(slice);
-}
-
-static void
-Record(SrFeed *feed)
-{
-	((LetterFeed *) feed)->batch_start = ((LetterFeed *) feed)->next;
-}
-
-static void
-GiveBack(SrFeed *feed)
-{
-	((LetterFeed *) feed)->next = ((LetterFeed *) feed)->batch_start;
-}
-
-static LetterFeed *
-LetterFeedCreate(int32 pipeline, int64 capacity, MemoryContext context)
-{
-	LetterFeed *self = MemoryContextAlloc(context, sizeof(LetterFeed));
-
-	*self = (LetterFeed){
-		.feed = {Claim, Record, GiveBack},
-		.pipeline = pipeline,
-		.ids = MemoryContextAllocHuge(context, capacity * sizeof(int64))};
-	return self;
-}
-
-static void
-FindReady(SrPipeline *pipeline, LetterFeed *waiting, LetterFeed *ready)
+/* Leaves only the ids of those that would get through, and returns how many. */
+static int64
+KeepReady(SrPipeline *pipeline, int64 *ids, int64 count)
 {
 	const SrSinkMethods *methods = SrSinkMethodsOf(pipeline);
 	TupleDesc desc =
 		SrSourceMethodsOf(pipeline->options->source)->describe(pipeline);
 	SrChooser *chooser = SrChooserCreate(pipeline, desc);
 	SrSink *sink = methods->open(pipeline, desc);
+	SrFeed *waiting = SrListedFeed(&sr_dead_letters, pipeline->id, ids, count,
+								   true, CurrentMemoryContext);
 	MemoryContext slices = AllocSetContextCreate(
 		CurrentMemoryContext, "waiting rows", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(slices);
+	int64 ready = 0;
 
-	for (; waiting->next < waiting->count; MemoryContextReset(slices))
+	for (;; MemoryContextReset(slices))
 	{
 		SrSlice *slice = SrSmallSlice(desc);
 		ListCell *cell;
 
-		Claim(&waiting->feed, slice);
+		waiting->claim(waiting, slice);
+		if (slice->count == 0)
+			break;
 		SrChooseEvents(chooser, slice);
-		foreach(cell, slice->count > 0 ? methods->find_ready(sink, slice) : NIL)
-			ready->ids[ready->count++] = ((SrDeadLetter *) lfirst(cell))->id;
+		foreach(cell, methods->find_ready(sink, slice))
+			ids[ready++] = ((SrDeadLetter *) lfirst(cell))->id;
 	}
 	MemoryContextSwitchTo(caller);
+	return ready;
 }
 
 static Pause *
@@ -165,26 +108,26 @@ SrReadyLetters(SrPipeline *pipeline, MemoryContext context)
 {
 	TimestampTz began = GetCurrentTimestamp();
 	SrRows rows = WaitingIds(pipeline->id, true);
-	LetterFeed *waiting;
-	LetterFeed *ready;
+	int64 *ids;
+	int64 ready;
 	TimestampTz now;
 
 	FindPause(pipeline->id, HASH_REMOVE);
 	if (rows.count == 0 || !OidIsValid(pipeline->target))
 		return NULL;
 
-	waiting = LetterFeedCreate(pipeline->id, rows.count, CurrentMemoryContext);
-	ready = LetterFeedCreate(pipeline->id, rows.count, context);
-	ready->deletes = true;
-	for (; waiting->count < rows.count; waiting->count++)
-		waiting->ids[waiting->count] =
-			DatumGetInt64(SrRowsDatum(&rows, waiting->count, 0));
-	FindReady(pipeline, waiting, ready);
+	ids = palloc_extended(rows.count * sizeof(int64), MCXT_ALLOC_HUGE);
+	for (int64 i = 0; i < rows.count; i++)
+		ids[i] = DatumGetInt64(SrRowsDatum(&rows, i, 0));
+	ready = KeepReady(pipeline, ids, rows.count);
 
 	now = GetCurrentTimestamp();
 	FindPause(pipeline->id, HASH_ENTER)->until =
 		now + Max(MIN_PAUSE_US, PAUSE_FACTOR * (now - began));
-	return ready->count > 0 ? &ready->feed : NULL;
+	if (ready == 0)
+		return NULL;
+	return SrListedFeed(&sr_dead_letters, pipeline->id, ids, ready, false,
+						context);
 }
 
 bool
