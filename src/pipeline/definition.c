@@ -1,15 +1,22 @@
 /*
  * definition.c
- *		What creating and altering a pipeline both do with its arguments.
+ *		A pipeline's arguments: what creating and altering both do with them,
+ *and which of them sr_pipelines shows.
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
+#include "base/extension.h"
+#include "base/saved.h"
 #include "pipeline/definition.h"
 #include "pipeline/query_settings.h"
 #include "pipeline/sink.h"
 #include "pipeline/source.h"
 #include "table/filter.h"
 #include "table/source.h"
+
+SR_FUNCTION(sr_given_options);
 
 static List *
 DistinctNames(List *names)
@@ -98,4 +105,20 @@ SrPipelineChanges(SrPipeline *a, SrPipeline *b)
 			changes = foreach_delete_current(changes, cell);
 	}
 	return changes;
+}
+
+Datum
+sr_given_options(PG_FUNCTION_ARGS)
+{
+	Datum options =
+		DirectFunctionCall2(jsonb_delete, PG_GETARG_DATUM(0),
+							CStringGetTextDatum(sr_version_member->name));
+
+	for (const SrMember *member = sr_pipeline_members; member->name; member++)
+	{
+		if (member->change == SR_IS_WORKED_OUT)
+			options = DirectFunctionCall2(jsonb_delete, options,
+										  CStringGetTextDatum(member->name));
+	}
+	PG_RETURN_DATUM(options);
 }

@@ -23,6 +23,11 @@ CREATE FUNCTION @extschema@.sr_packed_is_visible(column_names text[], packed_row
 COMMENT ON FUNCTION @extschema@.sr_packed_is_visible IS
 	'internal: whether row security lets the caller see a queued row';
 
+CREATE FUNCTION @extschema@.sr_given_options(more_options jsonb) RETURNS jsonb
+	AS 'MODULE_PATHNAME' LANGUAGE C STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION @extschema@.sr_given_options IS
+	'internal: a pipeline''s stored options, without those that the extension works out';
+
 CREATE VIEW @extschema@.sr_pipelines WITH (security_barrier) AS
 SELECT p.name, p.source::pg_catalog.oid::pg_catalog.regclass AS source,
 	nullif(p.target::pg_catalog.oid, 0)::pg_catalog.regclass AS target, p.mode,
@@ -42,8 +47,7 @@ SELECT p.name, p.source::pg_catalog.oid::pg_catalog.regclass AS source,
 	coalesce(s.last_run, p.last_run) AS last_run,
 	p.key_column, p.key_format, p.target_key, p.order_by,
 	p.batch_size, p.max_bad_share,
-	p.options || (p.more_options - '{version,eras,early_filter,target_files,discarded,passed_over,
-		key_types,mixed_padding,made_primary_key,made_not_null,empty_at_dump,rows_at_dump}'::text[]) AS options,
+	p.options || @extschema@.sr_given_options(p.more_options) AS options,
 	CASE WHEN p.source::pg_catalog.oid = 0 THEN 'restored without its source'
 		WHEN p.target::pg_catalog.oid = 0 THEN 'restored without its target'
 		ELSE p.gap END AS gap,

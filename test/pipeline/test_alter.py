@@ -414,6 +414,17 @@ def test_forget_finds_a_key_in_the_message(db, put):
     assert (one(db, "SELECT sr_forget('p', 'n = 1')"), keys(db)) == (1, 1)
 
 
+def test_the_view_shows_no_option_that_was_worked_out(db, put):
+    put(11, 22)
+    create(db, mode="upsert", target_key="{id}", order_by="{n}", transform="SELECT id FROM message")
+    run(db)
+    db.execute("SELECT sr_forget('p', 'n = 1')")
+    stored = one(db, "SELECT more_options FROM sr_pipeline")
+    assert {"forgotten", "key_types", "transform_settings"} <= stored.keys()
+    shown = one(db, "SELECT options FROM sr_pipelines")
+    assert shown.keys() & stored.keys() == {"transform", "version"}
+
+
 def test_forget_keeps_the_rest_of_a_chunk(db, put):
     with db.transaction():
         create(db)
