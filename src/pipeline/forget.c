@@ -15,6 +15,7 @@
 #include "tcop/utility.h"
 #include "utils/builtins.h"
 #include "utils/datum.h"
+#include "utils/guc.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
@@ -28,6 +29,7 @@
 #include "pipeline/source.h"
 #include "pipeline/gap.h"
 #include "pipeline/owner.h"
+#include "pipeline/query_settings.h"
 
 SR_FUNCTION(sr_forget);
 
@@ -66,8 +68,15 @@ ForgetEvents(Forget *forget, SrSlice *slice)
 	for (int i = 0; i < slice->count; i++)
 		count += slice->events[i].outcome != SR_HIDDEN;
 	if (forget->sink != NULL && slice->count > 0)
+	{
+		/* Keys are read as a run reads them, but the condition is the caller's.
+		 */
+		int guc_level = SrUseQuerySettings(forget->pipeline->value_settings);
+
 		SrSinkMethodsOf(forget->pipeline)
 			->add_keys(forget->sink, slice, &forget->keys);
+		AtEOXact_GUC(true, guc_level);
+	}
 	return count;
 }
 

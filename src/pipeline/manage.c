@@ -26,6 +26,7 @@
 #include "pipeline/tables.h"
 #include "pipeline/gap.h"
 #include "pipeline/owner.h"
+#include "pipeline/query_settings.h"
 
 SR_FUNCTION(sr_create_pipeline_0_2);
 SR_FUNCTION(sr_drop_pipeline);
@@ -126,6 +127,7 @@ sr_create_pipeline_0_2(PG_FUNCTION_ARGS)
 		PG_RETURN_VOID();
 	}
 	SrFindReader(pipeline->options);
+	pipeline->value_settings = SrCurrentValueSettings();
 	SrPipelineSaveFilter(pipeline);
 	SrPipelineComplete(pipeline);
 	source->check(pipeline);

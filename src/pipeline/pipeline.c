@@ -69,6 +69,7 @@ const SrMember sr_pipeline_members[] = {
 	{SR_MEMBER(SrPipeline, if_not_exists, BOOL), .unsaved = true},
 
 	/* Worked out rather than given, and so not shown in sr_pipelines */
+	{SR_MEMBER(SrPipeline, value_settings, TEXTS), .change = SR_IS_WORKED_OUT},
 	{SR_MEMBER(SrPipeline, transform_settings, TEXTS),
 	 .change = SR_IS_WORKED_OUT},
 	{SR_MEMBER(SrPipeline, early_filter, TEXT), .change = SR_IS_WORKED_OUT},

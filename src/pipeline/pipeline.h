@@ -89,6 +89,9 @@ typedef struct SrPipeline
 	List *order_by;
 	char *partition_column; /* NULL for the default */
 
+	/* For filling columns; see query_settings.h.  0.1.0 kept none. */
+	List *value_settings;
+
 	char *transform;		  /* may be NULL */
 	List *transform_settings; /* "name=value", as they were at creation */
 

@@ -1,6 +1,6 @@
 /*
  * query_settings.c
- *		Making a user's SQL mean the same in every session that runs it.
+ *		Making a user's SQL and values mean the same in every session.
  */
 #include "postgres.h"
 
@@ -12,21 +12,22 @@
 #include "base/sql.h"
 #include "pipeline/query_settings.h"
 
-/* Beside search_path, these change what a query means or gives. */
-static const char *const pinned_settings[] = {"TimeZone",
-											  "DateStyle",
-											  "IntervalStyle",
-											  "extra_float_digits",
-											  "bytea_output",
-											  "standard_conforming_strings",
-											  "array_nulls",
-											  "transform_null_equals",
-											  "default_text_search_config",
-											  "lc_monetary",
-											  "lc_numeric",
-											  "lc_time",
-											  "xmlbinary",
-											  "xmloption"};
+/* These change what becomes of a value that is given another type. */
+static const char *const value_settings[] = {
+	"TimeZone",			  "DateStyle",	  "IntervalStyle",
+	"extra_float_digits", "bytea_output", NULL};
+
+/* With those and search_path, these change what a query means or gives. */
+static const char *const query_settings[] = {"standard_conforming_strings",
+											 "array_nulls",
+											 "transform_null_equals",
+											 "default_text_search_config",
+											 "lc_monetary",
+											 "lc_numeric",
+											 "lc_time",
+											 "xmlbinary",
+											 "xmloption",
+											 NULL};
 
 /* With "$user" spelled out, and so that no temporary table can hide another */
 static char *
@@ -43,18 +44,30 @@ CurrentSearchPath(void)
 	return SrQuotedNames(lappend(names, "pg_temp"));
 }
 
+static List *
+CurrentSettings(const char *const *names)
+{
+	List *settings = NIL;
+
+	for (; *names != NULL; names++)
+		settings =
+			lappend(settings, psprintf("%s=%s", *names,
+									   GetConfigOption(*names, false, false)));
+	return settings;
+}
+
+List *
+SrCurrentValueSettings(void)
+{
+	return CurrentSettings(value_settings);
+}
+
 List *
 SrCurrentQuerySettings(void)
 {
-	List *settings =
-		list_make1(psprintf("search_path=%s", CurrentSearchPath()));
-
-	for (int i = 0; i < lengthof(pinned_settings); i++)
-		settings = lappend(
-			settings,
-			psprintf("%s=%s", pinned_settings[i],
-					 GetConfigOption(pinned_settings[i], false, false)));
-	return settings;
+	return lcons(
+		psprintf("search_path=%s", CurrentSearchPath()),
+		list_concat(SrCurrentValueSettings(), CurrentSettings(query_settings)));
 }
 
 static void

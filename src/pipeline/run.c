@@ -29,6 +29,7 @@
 #include "table/source.h"
 #include "pipeline/gap.h"
 #include "pipeline/owner.h"
+#include "pipeline/query_settings.h"
 
 struct SrRunner
 {
@@ -142,6 +143,7 @@ WorkAsOwner(void *arg)
 	SrPipeline *pipeline;
 	SrHealth health;
 	SrCaller caller;
+	int guc_level;
 
 	SrExtensionLock();
 	PushActiveSnapshot(GetTransactionSnapshot());
@@ -159,7 +161,9 @@ WorkAsOwner(void *arg)
 	if (runner->kind == SR_RUN_IN_WORKER)
 		SrUseSettingsOf(pipeline->owner);
 	SrPipelineCheckWhole(pipeline);
+	guc_level = SrUseQuerySettings(pipeline->value_settings);
 	call->keep = call->work(runner, pipeline, call->lock);
+	AtEOXact_GUC(true, guc_level);
 	SrRestoreCaller(&caller);
 	PopActiveSnapshot();
 }

@@ -211,7 +211,10 @@ def test_definition_survives_being_rewritten(db, order):
     db.execute("RESET extra_float_digits")
     query = "SELECT batch_size, max_bad_share, key_column, target_key, order_by FROM sr_pipelines"
     assert rows(db, query) == [(7, 1 / 3, None, None, None)]
-    assert one(db, "SELECT more_options FROM sr_pipeline") == {"version": 1}
+    assert one(db, "SELECT more_options - 'value_settings' FROM sr_pipeline") == {
+        "version": 1,
+        "mixed_padding": False,
+    }
 
 
 @pytest.mark.parametrize(
