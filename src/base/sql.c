@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "parser/parser.h"
 #include "utils/datum.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
@@ -227,6 +228,29 @@ SrUseExactOutput(void)
 	SrSetLocally("extra_float_digits", "1");
 	SrSetLocally("DateStyle", "ISO");
 	SrSetLocally("IntervalStyle", "postgres");
+}
+
+void
+SrUseExactInput(void)
+{
+	SrSetLocally("array_nulls", "on");
+	SrSetLocally("xmloption", "content");
+}
+
+void
+SrSqlRunScript(const char *script)
+{
+	ListCell *cell;
+
+	foreach(cell, raw_parser(script, RAW_PARSE_DEFAULT))
+	{
+		RawStmt *statement = lfirst(cell);
+
+		Assert(statement->stmt_len > 0);
+		SrSqlRun(
+			pnstrdup(script + statement->stmt_location, statement->stmt_len),
+			NULL);
+	}
 }
 
 char *

@@ -124,6 +124,15 @@ extern void SrSetLocally(const char *name, const char *value);
  */
 extern void SrUseExactOutput(void);
 
+/* The same, so that any array or XML value is read back from its text. */
+extern void SrUseExactInput(void);
+
+/*
+ * Run statements that end in semicolons, each by itself.  Citus sends shards
+ * the whole text that an ALTER TABLE came in.
+ */
+extern void SrSqlRunScript(const char *script);
+
 /* Rows and columns count from 0. */
 static inline NullableDatum
 SrRowsCell(const SrRows *rows, int64 row, int column)

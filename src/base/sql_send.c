@@ -95,6 +95,7 @@ SrSqlSend(const SrStatement *statement, TupleDesc as)
 
 	/* Values may travel as text, which must mean the same on every server. */
 	SrUseExactOutput();
+	SrUseExactInput();
 
 	for (int i = 0; i < as->natts; i++)
 		columns[i] = DescribeColumn(TupleDescAttr(as, i));

@@ -13,6 +13,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
+#include "utils/xml.h"
 
 #include "base/sql.h"
 #include "base/varint.h"
@@ -229,6 +230,24 @@ SrPackedText(const SrPackedValue *value)
 	return NULL;
 }
 
+static Datum
+PortableInput(SrPackedType *type, char *text)
+{
+	int level;
+	Datum value;
+
+	if (Array_nulls && xmloption == XMLOPTION_CONTENT)
+		return InputFunctionCall(&type->input, text, type->input_param,
+								 type->typmod);
+
+	level = NewGUCNestLevel();
+	SrUseExactInput();
+	value =
+		InputFunctionCall(&type->input, text, type->input_param, type->typmod);
+	AtEOXact_GUC(true, level);
+	return value;
+}
+
 Datum
 SrUnpackValue(const SrPackedValue *value, SrPackedType *type)
 {
@@ -264,8 +283,7 @@ SrUnpackValue(const SrPackedValue *value, SrPackedType *type)
 	}
 	if (unlikely(value->tag == SR_PACKED_NULL))
 		ReportCorrupt();
-	return InputFunctionCall(&type->input, SrPackedText(value),
-							 type->input_param, type->typmod);
+	return PortableInput(type, SrPackedText(value));
 }
 
 SrPackedType *

@@ -351,7 +351,7 @@ SrRebuild(SrPipeline *old, SrPipeline *new, bool force, const char *forced)
 	if (!force)
 		CheckNothingWasLost(new, &before, &contents, forced);
 	if (foreign_keys != NULL)
-		SrSqlRun(foreign_keys, NULL);
+		SrSqlRunScript(foreign_keys);
 }
 
 Datum

@@ -39,7 +39,7 @@ SrDetachReferences(Oid target)
 		SR_ARGS(SrOidArg(target), SrOidArg(GetUserId())));
 
 	if (!SrRowsIsNull(&rows, 0, 0))
-		SrSqlRun(SrRowsText(&rows, 0, 0), NULL);
+		SrSqlRunScript(SrRowsText(&rows, 0, 0));
 	return SrRowsText(&rows, 0, 1);
 }
 

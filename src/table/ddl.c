@@ -316,9 +316,8 @@ SrAlterTable(SrColumnSet *set, Oid table)
 
 		/* AppendWidening needs all of a float's digits. */
 		SrSetLocally("extra_float_digits", "1");
-		SrSqlRun(
-			psprintf("ALTER TABLE %s %s;%s", name, actions.data, comments.data),
-			NULL);
+		SrSqlRunScript(psprintf("ALTER TABLE %s %s;%s", name, actions.data,
+								comments.data));
 		AtEOXact_GUC(true, level);
 	}
 	foreach(cell, set->twins)

@@ -131,6 +131,15 @@ def test_protobuf_with_the_id_in_a_header(db):
     assert ids(db) == [1, 2]
 
 
+def test_carried_values_do_not_depend_on_the_runners_settings(db, order):
+    db.execute("CREATE TABLE landing (payload bytea, a text[])")
+    create(db, carry="{a}")
+    db.execute("INSERT INTO landing VALUES (%s, '{a,NULL}')", [order(1)])
+    db.execute("SET array_nulls = off")
+    run(db)
+    assert one(db, "SELECT a FROM target") == ["a", None]
+
+
 def test_carried_values_do_not_depend_on_the_writers_settings(db, connect, order):
     db.execute(
         """CREATE TABLE landing (payload bytea, s smallint, t timestamptz, l timestamp, d date,
