@@ -34,6 +34,9 @@ DECLARE
 	home CONSTANT regnamespace := extnamespace FROM pg_extension WHERE extname = 'schema_registry';
 	pipeline text;
 BEGIN
+	IF to_regclass('pg_catalog.pg_dist_shard') IS NOT NULL THEN
+		EXECUTE format('SELECT %s.sr_pipeline_follow_citus($1, $2)', home) USING home, tg_event;
+	END IF;
 	FOR pipeline IN EXECUTE format($sql$
 		SELECT DISTINCT p.name
 		FROM pg_event_trigger_dropped_objects() d
@@ -74,6 +77,9 @@ DECLARE
 BEGIN
 	SELECT * INTO extension FROM pg_extension WHERE extname = 'schema_registry';
 	home := extension.extnamespace;
+	IF tg_tag = 'CREATE TABLE' AND to_regclass('pg_catalog.pg_dist_shard') IS NOT NULL THEN
+		EXECUTE format('SELECT %s.sr_pipeline_follow_citus($1, $2)', home) USING home, tg_event;
+	END IF;
 	FOR done IN
 		SELECT coalesce(t.tgrelid, p.polrelid, d.objid) AS objid, d.classid, d.command
 		FROM pg_event_trigger_ddl_commands() d

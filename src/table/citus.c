@@ -6,17 +6,26 @@
 
 #include "access/table.h"
 #include "catalog/pg_trigger.h"
+#include "commands/extension.h"
 #include "miscadmin.h"
 #include "storage/latch.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/wait_event.h"
 
+#include "base/names.h"
 #include "base/sql.h"
 #include "table/citus.h"
 
 #define RECOVERY_POLL_MS 200
+
+bool
+SrHasCitus(void)
+{
+	return OidIsValid(get_extension_oid("citus", true));
+}
 
 /*
  * Citus gives each of its tables this trigger.  The quick paths decline a table
@@ -51,6 +60,20 @@ SrDistributionColumn(Oid table)
 		SR_ARGS(SrOidArg(table)));
 
 	return rows.count > 0 ? SrRowsText(&rows, 0, 0) : NULL;
+}
+
+bool
+SrIsReadElsewhere(Oid table)
+{
+	return SrHasCitus() &&
+		   SrSqlRun(
+			   "SELECT FROM pg_catalog.pg_dist_shard s"
+			   " WHERE logicalrelid::pg_catalog.oid OPERATOR(pg_catalog.=) $1"
+			   " AND (shardminvalue IS NOT NULL OR NOT EXISTS (SELECT FROM pg_catalog.pg_dist_placement p"
+			   " JOIN pg_catalog.pg_dist_local_group USING (groupid)"
+			   " WHERE p.shardid OPERATOR(pg_catalog.=) s.shardid)) LIMIT 1",
+			   SR_ARGS(SrOidArg(table)))
+				   .count > 0;
 }
 
 /* Citus commits a prepared transaction if pg_dist_transaction lists it. */
@@ -92,4 +115,19 @@ SrAwaitShardCommits(void)
 		CHECK_FOR_INTERRUPTS();
 	}
 	PopActiveSnapshot();
+}
+
+/* An INSERT of rows that are made here does so, even if there are none. */
+void
+SrUseTwoPhaseCommit(Oid table)
+{
+	char *column = SrDistributionColumn(table);
+
+	SrSqlRun(psprintf("INSERT INTO %s %s FROM pg_catalog.generate_series(1, 0)",
+					  SrRelationName(table),
+					  column == NULL
+						  ? "SELECT"
+						  : psprintf("(%s) OVERRIDING SYSTEM VALUE SELECT NULL",
+									 quote_identifier(column))),
+			 NULL);
 }

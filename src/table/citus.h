@@ -8,10 +8,14 @@
 #ifndef SR_TABLE_CITUS_H
 #define SR_TABLE_CITUS_H
 
+extern bool SrHasCitus(void);
 extern bool SrIsSharded(Oid table);
 
 /* The column that decides a row's shard, or NULL, as for a reference table */
 extern char *SrDistributionColumn(Oid table);
+
+/* Whether a query on the table would run on another server */
+extern bool SrIsReadElsewhere(Oid table);
 
 /*
  * A node that fails in the middle of a commit leaves its part prepared, and
@@ -19,5 +23,11 @@ extern char *SrDistributionColumn(Oid table);
  * is committed on every node, and raises an error if one does not answer.
  */
 extern void SrAwaitShardCommits(void);
+
+/*
+ * Citus commits a transaction that has only updated or deleted in one shard on
+ * that shard's node first, whatever then becomes of it here.  This prevents it.
+ */
+extern void SrUseTwoPhaseCommit(Oid table);
 
 #endif

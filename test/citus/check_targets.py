@@ -6,6 +6,7 @@ import random
 import psycopg
 import pytest
 
+from support.citus import UPSERT, apply, distribute, table
 from support.landing import avro_writer, columns_of, land, record
 from support.mock_kafka import MockKafka, needs_kafka
 from support.pipelines import counts, create, dead_states, ids, retry, run
@@ -15,7 +16,6 @@ from support.workers import connected, start, wait_for_rows, wait_for_state
 
 UNCHANGED = "__debezium_unavailable_value"
 STRINGS = {"type": "array", "items": "string"}
-UPSERT = {"mode": "upsert", "target_key": "{id}", "order_by": "{position}"}
 DEBEZIUM = {"mode": "debezium", "target_key": "{id}", "order_by": "{payload.source.lsn}"}
 LINES = "SELECT id, n, sku FROM message, unnest(skus) WITH ORDINALITY line (sku, n)"
 
@@ -23,11 +23,6 @@ LINES = "SELECT id, n, sku FROM message, unnest(skus) WITH ORDINALITY line (sku,
 @pytest.fixture(autouse=True)
 def landing(db):
     land(db, [])
-
-
-def distribute(db, columns, by="id", table="target"):
-    db.execute(f"CREATE TABLE {table} ({columns})")
-    db.execute("SELECT create_distributed_table(%s, %s)", (table, by))
 
 
 @pytest.fixture(params=["distributed", "reference"])
@@ -41,15 +36,6 @@ def make_target(request, db):
 
     yield make
     assert one(db, "SELECT pg_relation_size('target')") == 0
-
-
-def apply(db, *payloads):
-    land(db, payloads)
-    run(db)
-
-
-def table(db, columns="*", name="target"):
-    return sorted(rows(db, f"SELECT {columns} FROM {name}"))
 
 
 def envelopes(db):
@@ -162,16 +148,21 @@ def test_values_arrive_as_they_are(db, make_target):
     )
     day = {"type": "int", "logicalType": "date"}
     fields = {"f": "double", "fs": {"type": "array", "items": "double"}, "m": "string"}
-    fields |= {"days": {"type": "array", "items": day}, "d": "int", "c": "string", "skus": STRINGS}
+    fields |= {
+        "days": {"type": "array", "items": ["null", day]},
+        "d": "int",
+        "c": "string",
+        "skus": STRINGS,
+    }
     fields |= {"p": record("P", a="int", b="string"), "j": {"type": "map", "values": "int"}}
     write = avro_writer(db, record(id="int", **fields))
     odd = ['"{,}\\', "NULL", ""]
-    days = [datetime.date(2020, 2, 1)]
+    days = [datetime.date(2020, 2, 1), None]
     value = {"f": 0.1 + 0.2, "fs": [1 / 3], "days": days, "m": "ok", "d": 1, "c": "abc"}
     value |= {"p": {"a": 1, "b": "x"}, "skus": odd, "j": {"k": 1}}
     create(db, carry="{position}", **UPSERT)
     for position in ("1", "2"):
-        db.execute("SET extra_float_digits = -3; SET DateStyle = 'SQL, DMY'")
+        db.execute("SET extra_float_digits = -3; SET DateStyle = 'SQL, DMY'; SET array_nulls = off")
         apply(db, write(id=1, **value))
         db.execute("RESET ALL")
         assert table(db) == [
@@ -291,6 +282,12 @@ def test_what_cannot_work_is_refused(db):
     db.execute("SELECT sr_drop_pipeline('q')")
     db.execute("TRUNCATE landing")
 
+    db.execute("CREATE TABLE parted (id int) PARTITION BY LIST (id)")
+    db.execute("CREATE UNLOGGED TABLE part PARTITION OF parted DEFAULT")
+    db.execute("SELECT create_distributed_table('parted', 'id')")
+    with fails("0A000", "unlogged"):
+        create(db, target="parted")
+
     distribute(db, "id int", table="lines")
     create(db, target="lines", transform=LINES, **DEBEZIUM)
     with fails("0A000", "no primary key"):
@@ -371,6 +368,88 @@ def test_an_ordinary_owner_with_a_foreign_key_and_a_column_that_widens(db, optio
     apply(db, new(id=3, region=1, n=2**40, note="x"))
     db.execute("CALL sr_rebuild('p')")
     assert (table(db), dead_states(db)) == ([(1, 1, 1, None), (3, 1, 2**40, "x")], ["23503"])
+
+
+@pytest.mark.parametrize("op", "ud")
+def test_a_row_that_a_policy_protects_stops_the_run(db, op):
+    distribute(db, "id int PRIMARY KEY, body text")
+    event = envelopes(db)
+    create(db, fields="{id, body}", **DEBEZIUM)
+    apply(db, event("c", 1, 1, "old"))
+    land(db, [event(op, 2, 1, "new")])
+    role = f"reader_{op}"
+    db.execute(f"CREATE ROLE {role} LOGIN")
+    db.execute(f"GRANT USAGE ON SCHEMA app TO {role}")
+    db.execute(f"GRANT ALL ON landing, target TO {role}")
+    db.execute("SELECT sr_grant('default', %s)", [role])
+    db.execute("SELECT sr_set_pipeline_owner('p', %s)", [role])
+    db.execute("ALTER TABLE target ENABLE ROW LEVEL SECURITY")
+    db.execute("CREATE POLICY reading ON target FOR SELECT USING (true)")
+    with fails("42501", "row security"):
+        run(db)
+    assert counts(db) == (1, 1, 0, 0)
+
+    db.execute("CREATE POLICY writing ON target USING (true)")
+    run(db)
+    assert table(db) == {"u": [(1, "new")], "d": []}[op]
+
+
+def test_an_update_of_one_shard_commits_in_two_phases(db):
+    db.execute("CREATE TABLE target (id int PRIMARY KEY)")
+    db.execute("SELECT create_distributed_table('target', 'id', shard_count => 1)")
+    write = avro_writer(db, record(id="int", n="int"))
+    create(db, **UPSERT)
+    apply(db, write(id=1, n=1))
+    before = one(db, "SELECT count(*) FROM pg_dist_transaction")
+    apply(db, write(id=1, n=2))
+    assert one(db, "SELECT count(*) FROM pg_dist_transaction") == before + 1
+    assert table(db) == [(1, 2)]
+
+
+def test_a_new_field_with_a_doc(db, make_target):
+    make_target("id int")
+    schema = record(id="int", note="string")
+    schema["fields"][1]["doc"] = "Free; text"
+    create(db)
+    apply(db, avro_writer(db, schema)(id=1, note="x"))
+    assert table(db) == [(1, "x")]
+    assert one(db, "SELECT col_description('target'::regclass, 2)") == "Free; text"
+
+
+def test_a_rebuild_keeps_the_rows_of_child_tables(db, make_target):
+    make_target("id int PRIMARY KEY")
+    for child in ("lines", "notes"):
+        distribute(db, "id int", table=child)
+        db.execute(f"ALTER TABLE {child} ADD FOREIGN KEY (id) REFERENCES target ON DELETE CASCADE")
+    write = avro_writer(db, record(id="int"))
+    create(db, **UPSERT)
+    apply(db, *(write(id=n) for n in range(9)))
+    db.execute("INSERT INTO lines VALUES (1), (2)")
+    db.execute("CALL sr_rebuild('p')")
+    assert (ids(db), ids(db, "lines")) == (list(range(9)), [1, 2])
+    with fails("23503"):
+        db.execute("INSERT INTO notes VALUES (9)")
+
+
+def test_a_transform_looks_values_up(db):
+    distribute(db, "id int")
+    distribute(db, "n int, name text", "n", "spread")
+    db.execute("CREATE TABLE copied (n int, name text)")
+    db.execute("SELECT create_reference_table('copied')")
+    for name in ("spread", "copied"):
+        db.execute(f"INSERT INTO {name} SELECT n, '{name}' || n FROM generate_series(0, 9) n")
+    db.execute("""CREATE FUNCTION name_of(int) RETURNS text STABLE LANGUAGE plpgsql
+                  AS 'BEGIN RETURN (SELECT name FROM spread WHERE n = $1); END'""")
+    with fails("0A000", "other servers"):
+        create(db, transform="SELECT id, name FROM message JOIN spread ON n = id")
+    with fails("22023", "its own target"):
+        create(db, target="copied", transform="SELECT name FROM message JOIN copied ON n = id")
+
+    create(db, transform="SELECT id, name, name_of(id + 1) FROM message JOIN copied ON n = id")
+    write = avro_writer(db, record(id="int"))
+    for half in (range(4), range(4, 9)):
+        apply(db, *(write(id=n) for n in half))
+    assert table(db) == [(n, f"copied{n}", f"spread{n + 1}") for n in range(9)]
 
 
 def test_a_run_that_is_rolled_back_leaves_nothing_in_shards(db, make_target):

@@ -11,7 +11,10 @@ SETTINGS = {
     "shared_preload_libraries": "citus, schema_registry",
     "citus.shard_count": "4",
     "citus.recover_2pc_interval": "-1",
+    "wal_level": "logical",
 }
+# Citus splits a table by logical decoding, whose plugins later minor releases want listed.
+PLUGIN_SETTING = "SELECT name FROM pg_settings WHERE name = 'output_plugin_libraries'"
 
 
 @pytest.fixture(scope="module")
@@ -20,6 +23,8 @@ def nodes(bindir):
         started = [stack.enter_context(running_cluster(bindir, SETTINGS)) for _ in range(3)]
         for node in started:
             node.configure({"citus.local_hostname": str(node.folder)})
+            if node.run("psql", "-XAtc", PLUGIN_SETTING):
+                node.configure({"output_plugin_libraries": "pgoutput, citus"})
             node.run("psql", "-Xc", "CREATE EXTENSION citus", "-c", "SELECT pg_reload_conf()")
         with psycopg.connect(started[0].dsn(), autocommit=True) as db:
             db.execute("SELECT citus_set_coordinator_host(%s, 5432)", (str(started[0].folder),))

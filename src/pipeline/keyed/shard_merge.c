@@ -11,6 +11,7 @@
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/rls.h"
 #include "utils/tuplestore.h"
 
 #include "base/names.h"
@@ -28,6 +29,7 @@ struct SrShardMerge
 	const SrTargetTable *target;
 	const SrTargetShape *shape;
 	TupleDesc sent; /* of the changes, with the types that the table has */
+	bool has_policies;
 	char *find;
 	char *delete;
 	char *update[2]; /* by the flag keeps; NULL if there is nothing to set */
@@ -81,8 +83,11 @@ SrShardMergeCreate(const SrTargetTable *target, const SrTargetShape *shape)
 	SrCheckShardedTarget(target->pipeline);
 	CheckRowsHaveNames(target, shape);
 	SrAwaitShardCommits();
+	SrUseTwoPhaseCommit(table);
 	merge->target = target;
 	merge->shape = shape;
+	merge->has_policies =
+		check_enable_rls(table, InvalidOid, false) == RLS_ENABLED;
 
 	/* An UPDATE of shards may not cast, if that depends on a setting. */
 	foreach(cell, filled)
@@ -116,6 +121,14 @@ SrShardMergeExecute(const SrShardMerge *merge, const SrStatement *statement)
 	return SrSqlSend(statement, merge->sent);
 }
 
+static SrRows
+Execute(const SrShardMerge *merge, const char *sql,
+		EphemeralNamedRelation changes)
+{
+	return SrShardMergeExecute(merge,
+							   &(SrStatement){.sql = sql, .relation = changes});
+}
+
 /* For each change, whether its key is known to have a row */
 static bool *
 FindStored(const SrShardMerge *merge, EphemeralNamedRelation changes)
@@ -126,8 +139,7 @@ FindStored(const SrShardMerge *merge, EphemeralNamedRelation changes)
 
 	if (merge->shape->has_many_rows || count == 0)
 		return stored;
-	rows = SrShardMergeExecute(
-		merge, &(SrStatement){.sql = merge->find, .relation = changes});
+	rows = Execute(merge, merge->find, changes);
 	for (int64 i = 0; i < rows.count; i++)
 		stored[SrRowsInt(&rows, i, 0)] = true;
 	return stored;
@@ -149,6 +161,20 @@ InsertRows(const Writes *writes)
 	SrInserterEnd(inserter);
 }
 
+/* UPDATE and DELETE pass over a row for which MERGE would raise an error. */
+static void
+ChangeRows(const SrShardMerge *merge, const char *sql,
+		   EphemeralNamedRelation changes)
+{
+	int64 seen =
+		merge->has_policies ? Execute(merge, merge->find, changes).count : 0;
+
+	if (Execute(merge, sql, changes).count < seen)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("row security keeps a row of %s from being changed",
+					   SrRelationName(merge->target->pipeline->target)));
+}
+
 /* Write one kind of changes, if any are waiting. */
 static void
 Write(Writes *writes, EphemeralNamedRelation kind)
@@ -162,8 +188,7 @@ Write(Writes *writes, EphemeralNamedRelation kind)
 	if (kind == &writes->inserts)
 		InsertRows(writes);
 	else if (sql != NULL)
-		SrShardMergeExecute(merge,
-							&(SrStatement){.sql = sql, .relation = kind});
+		ChangeRows(merge, sql, kind);
 	tuplestore_end(kind->reldata);
 	kind->reldata = NULL;
 }

@@ -17,7 +17,7 @@
 static void
 CheckNothingIsDeferred(Oid target)
 {
-	Relation table = table_open(target, AccessShareLock);
+	Relation table = table_open(target, NoLock);
 	const TriggerDesc *triggers = table->trigdesc;
 
 	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
@@ -36,6 +36,20 @@ CheckNothingIsDeferred(Oid target)
 				errhint("Make the constraint INITIALLY IMMEDIATE."));
 	}
 	table_close(table, NoLock);
+}
+
+/* See pipeline/unlogged.c, which can only notice a crash of this server. */
+static void
+CheckIsLogged(Oid target)
+{
+	if (get_rel_persistence(target) == RELPERSISTENCE_UNLOGGED)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("target %s is managed by Citus, and is unlogged",
+				   SrRelationName(target)),
+			errdetail(
+				"A crash of another node would empty its shards unnoticed."),
+			errhint("Use ALTER TABLE ... SET LOGGED."));
 }
 
 static void
@@ -58,9 +72,15 @@ CheckKeyDecidesShard(const SrPipeline *pipeline)
 void
 SrCheckShardedTarget(const SrPipeline *pipeline)
 {
+	ListCell *cell;
+
 	if (!OidIsValid(pipeline->target) || !SrIsSharded(pipeline->target))
 		return;
-	CheckNothingIsDeferred(pipeline->target);
+	foreach(cell, SrLockFamily(pipeline->target, AccessShareLock))
+	{
+		CheckNothingIsDeferred(lfirst_oid(cell));
+		CheckIsLogged(lfirst_oid(cell));
+	}
 	if (pipeline->target_key != NIL)
 		CheckKeyDecidesShard(pipeline);
 }

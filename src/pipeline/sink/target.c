@@ -17,6 +17,7 @@
 #include "pipeline/sink/output.h"
 #include "pipeline/tables.h"
 #include "registry/keep.h"
+#include "table/citus.h"
 #include "table/ddl.h"
 #include "table/default.h"
 #include "table/lookup.h"
@@ -85,7 +86,10 @@ LockColumnNames(SrPipeline *pipeline)
 
 	if (!OidIsValid(pipeline->target))
 		return;
-	LockRelationOid(pipeline->target, AccessShareLock);
+
+	/* Citus locks out writers first and readers later, which would deadlock. */
+	LockRelationOid(pipeline->target,
+					SrHasCitus() ? RowExclusiveLock : AccessShareLock);
 	if (SrPipelineIsCurrent(pipeline, NoLock))
 		return;
 	current = SrPipelineOpen(pipeline->id, NoLock);

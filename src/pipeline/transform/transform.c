@@ -23,6 +23,7 @@
 #include "pipeline/blame.h"
 #include "pipeline/query_settings.h"
 #include "pipeline/transform/transform.h"
+#include "table/citus.h"
 #include "table/lookup.h"
 
 /*
@@ -311,6 +312,23 @@ AnalyzeWithGuesses(Analysis *analysis)
 	return error;
 }
 
+/* Citus leaves relationOids empty. */
+static List *
+TablesOf(const PlannedStmt *plan)
+{
+	List *tables = list_copy(plan->relationOids);
+	ListCell *cell;
+
+	foreach(cell, plan->rtable)
+	{
+		RangeTblEntry *entry = lfirst(cell);
+
+		if (entry->rtekind == RTE_RELATION)
+			tables = list_append_unique_oid(tables, entry->relid);
+	}
+	return tables;
+}
+
 /* What the target holds as a message is read depends on where batches end. */
 static void
 CheckTables(const SrTransform *transform)
@@ -320,7 +338,7 @@ CheckTables(const SrTransform *transform)
 		OidIsValid(target) ? SrLockFamily(target, AccessShareLock) : NIL;
 	ListCell *cell;
 
-	foreach(cell, transform->plan->relationOids)
+	foreach(cell, TablesOf(transform->plan))
 	{
 		if (list_member_oid(written, lfirst_oid(cell)))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -330,6 +348,16 @@ CheckTables(const SrTransform *transform)
 			ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 					errmsg("transform cannot read temporary table \"%s\"",
 						   get_rel_name(lfirst_oid(cell))));
+		if (SrIsReadElsewhere(lfirst_oid(cell)))
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg(
+					"transform cannot read %s, which Citus keeps on other servers",
+					SrRelationName(lfirst_oid(cell))),
+				errdetail(
+					"They would run the query, under their own settings."),
+				errhint(
+					"Use a reference table that the coordinator has a copy of, or look the value up in a PL/pgSQL function."));
 	}
 }
 
