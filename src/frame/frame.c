@@ -48,7 +48,7 @@ GuessContent(const uint8 *data, Size length)
 		strspn(sample, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 					   "0123456789+/=\r\n") == length)
 		return "The payload looks like base64 text. Use decode(convert_from(payload, 'UTF8'), 'base64').";
-	return "For a body without a frame, pass the Kafka header that holds its id, or use sr_decode_with().";
+	return "For a body without a frame, pass the Kafka header that holds its id, or use sr_decode_with(). A pipeline, view or load takes header_column, or framing => 'none' with a reader.";
 }
 
 /* In place: copying a key that was just built stalls the CPU, on every row. */
