@@ -1,6 +1,7 @@
 /*
  * Noticing that Citus gives a pipeline's table another OID.  watch.sql's event
- * triggers call this, since Citus has no hook for it.
+ * triggers call this, since Citus has no hook for it.  They first look for the
+ * sequence that it reads, as they also fire while Citus is being installed.
  */
 CREATE FUNCTION @extschema@.sr_pipeline_after_replace(pipeline integer, former oid, successor oid)
 	RETURNS void
@@ -29,7 +30,7 @@ BEGIN
 	END IF;
 
 	-- To manage a local table, Citus renames it as a new shard, and then creates
-	-- a table with the old name.
+	-- a table with the old name.  shard_name gives any schema but public.
 	BEGIN
 		shard := currval('pg_dist_shardid_seq');
 	EXCEPTION WHEN object_not_in_prerequisite_state THEN
@@ -38,7 +39,9 @@ BEGIN
 	EXECUTE format($sql$
 		SELECT %1$s.sr_pipeline_after_replace(p.id, s.former, d.objid)
 		FROM pg_event_trigger_ddl_commands() d,
-			LATERAL (SELECT to_regclass(shard_name(d.objid, $1))::oid) s (former)
+			parse_ident(shard_name(d.objid, $1)) parts,
+			LATERAL (SELECT to_regclass(quote_ident(d.schema_name) || '.' ||
+				quote_ident(parts[cardinality(parts)]))::oid) s (former)
 			JOIN %1$s.sr_pipeline p ON s.former IN (p.source::oid, p.target::oid)
 		WHERE d.command_tag = 'CREATE TABLE' $sql$, home) USING shard;
 END

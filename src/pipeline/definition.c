@@ -1,7 +1,6 @@
 /*
  * definition.c
- *		A pipeline's arguments: what creating and altering both do with them,
- *and which of them sr_pipelines shows.
+ *		Completing, comparing and showing a pipeline's arguments.
  */
 #include "postgres.h"
 

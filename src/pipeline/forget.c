@@ -69,8 +69,7 @@ ForgetEvents(Forget *forget, SrSlice *slice)
 		count += slice->events[i].outcome != SR_HIDDEN;
 	if (forget->sink != NULL && slice->count > 0)
 	{
-		/* Keys are read as a run reads them, but the condition is the caller's.
-		 */
+		/* Only the keys are read under a run's settings, not the condition. */
 		int guc_level = SrUseQuerySettings(forget->pipeline->value_settings);
 
 		SrSinkMethodsOf(forget->pipeline)

@@ -34,7 +34,7 @@ DECLARE
 	home CONSTANT regnamespace := extnamespace FROM pg_extension WHERE extname = 'schema_registry';
 	pipeline text;
 BEGIN
-	IF to_regclass('pg_catalog.pg_dist_shard') IS NOT NULL THEN
+	IF to_regclass('pg_catalog.pg_dist_shardid_seq') IS NOT NULL THEN
 		EXECUTE format('SELECT %s.sr_pipeline_follow_citus($1, $2)', home) USING home, tg_event;
 	END IF;
 	FOR pipeline IN EXECUTE format($sql$
@@ -77,7 +77,7 @@ DECLARE
 BEGIN
 	SELECT * INTO extension FROM pg_extension WHERE extname = 'schema_registry';
 	home := extension.extnamespace;
-	IF tg_tag = 'CREATE TABLE' AND to_regclass('pg_catalog.pg_dist_shard') IS NOT NULL THEN
+	IF tg_tag = 'CREATE TABLE' AND to_regclass('pg_catalog.pg_dist_shardid_seq') IS NOT NULL THEN
 		EXECUTE format('SELECT %s.sr_pipeline_follow_citus($1, $2)', home) USING home, tg_event;
 	END IF;
 	FOR done IN

@@ -1,5 +1,6 @@
 """Pipelines whose tables Citus replaces or moves. `make test-citus` runs this."""
 
+import psycopg
 import pytest
 
 from support.citus import UPSERT, apply, distribute, table
@@ -102,3 +103,28 @@ def test_a_source_is_not_replaced(db, write):
             db.execute(step)
     apply(db, write(id=1, n=1))
     assert ids(db) == [1]
+
+
+def test_tables_in_the_public_schema(db, write):
+    db.execute("CREATE TABLE public.source (payload bytea)")
+    db.execute("CREATE TABLE public.filled (id int, n int)")
+    create(db, source="public.source", target="public.filled")
+    with fails("0A000", 'source of pipeline "p"'):
+        db.execute(STEPS[0].replace("target", "public.source"))
+    for n, step in enumerate(STEPS[:4]):
+        db.execute(step.replace("target", "public.filled"))
+        assert one(db, "SELECT target::text FROM sr_pipelines") == "public.filled"
+        db.execute("INSERT INTO public.source (payload) VALUES (%s)", [write(id=n, n=n)])
+        run(db)
+    assert ids(db, "public.filled") == [0, 1, 2, 3]
+    db.execute("DROP TABLE public.source, public.filled")
+
+
+def test_citus_can_be_installed_later(db, coordinator):
+    db.execute("CREATE DATABASE later")
+    with psycopg.connect(coordinator.dsn("later"), autocommit=True) as later:
+        later.execute("CREATE EXTENSION schema_registry")
+        later.execute("CREATE EXTENSION citus")
+        later.execute("CREATE TABLE target (id int)")
+        later.execute("DROP EXTENSION citus")
+    db.execute("DROP DATABASE later WITH (FORCE)")

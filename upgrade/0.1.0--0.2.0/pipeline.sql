@@ -453,7 +453,7 @@ BEGIN
 	END IF;
 
 	-- To manage a local table, Citus renames it as a new shard, and then creates
-	-- a table with the old name.
+	-- a table with the old name.  shard_name gives any schema but public.
 	BEGIN
 		shard := currval('pg_dist_shardid_seq');
 	EXCEPTION WHEN object_not_in_prerequisite_state THEN
@@ -462,7 +462,9 @@ BEGIN
 	EXECUTE format($sql$
 		SELECT %1$s.sr_pipeline_after_replace(p.id, s.former, d.objid)
 		FROM pg_event_trigger_ddl_commands() d,
-			LATERAL (SELECT to_regclass(shard_name(d.objid, $1))::oid) s (former)
+			parse_ident(shard_name(d.objid, $1)) parts,
+			LATERAL (SELECT to_regclass(quote_ident(d.schema_name) || '.' ||
+				quote_ident(parts[cardinality(parts)]))::oid) s (former)
 			JOIN %1$s.sr_pipeline p ON s.former IN (p.source::oid, p.target::oid)
 		WHERE d.command_tag = 'CREATE TABLE' $sql$, home) USING shard;
 END
@@ -481,7 +483,7 @@ DECLARE
 	home CONSTANT regnamespace := extnamespace FROM pg_extension WHERE extname = 'schema_registry';
 	pipeline text;
 BEGIN
-	IF to_regclass('pg_catalog.pg_dist_shard') IS NOT NULL THEN
+	IF to_regclass('pg_catalog.pg_dist_shardid_seq') IS NOT NULL THEN
 		EXECUTE format('SELECT %s.sr_pipeline_follow_citus($1, $2)', home) USING home, tg_event;
 	END IF;
 	FOR pipeline IN EXECUTE format($sql$
@@ -524,7 +526,7 @@ DECLARE
 BEGIN
 	SELECT * INTO extension FROM pg_extension WHERE extname = 'schema_registry';
 	home := extension.extnamespace;
-	IF tg_tag = 'CREATE TABLE' AND to_regclass('pg_catalog.pg_dist_shard') IS NOT NULL THEN
+	IF tg_tag = 'CREATE TABLE' AND to_regclass('pg_catalog.pg_dist_shardid_seq') IS NOT NULL THEN
 		EXECUTE format('SELECT %s.sr_pipeline_follow_citus($1, $2)', home) USING home, tg_event;
 	END IF;
 	FOR done IN
