@@ -23,6 +23,19 @@ ColumnName(const SrRowPlan *plan, int position)
 	return NameStr(TupleDescAttr(plan->desc, position)->attname);
 }
 
+/* An array's items and a composite's fields tell keys apart too. */
+static void
+MarkAsKey(SrDatumType *target)
+{
+	if (target == NULL)
+		return;
+	target->is_key = true;
+	MarkAsKey(target->element);
+	for (int i = 0; target->fields != NULL && i < target->fields->desc->natts;
+		 i++)
+		MarkAsKey(target->fields->targets[i]);
+}
+
 static SrRowPlan *
 CreatePlan(TupleDesc desc, const SrColumnSource *sources)
 {
@@ -52,7 +65,8 @@ CreatePlan(TupleDesc desc, const SrColumnSource *sources)
 		plan->targets[i] = palloc(sizeof(SrDatumType));
 		SrDatumTypeInit(plan->targets[i], attribute->atttypid,
 						attribute->atttypmod);
-		plan->targets[i]->is_key = plan->sources[i].is_key;
+		if (plan->sources[i].is_key)
+			MarkAsKey(plan->targets[i]);
 	}
 
 	/*

@@ -91,6 +91,23 @@ def test_a_key_in_its_own_column(db, key_format):
     assert_only_the_whole_microsecond_loads(db)
 
 
+@pytest.mark.parametrize(
+    ("column", "schema", "wrap"),
+    [
+        ("timestamptz[]", {"type": "array", "items": NANOS}, lambda at: [at]),
+        ("moment", record("Moment", at=NANOS), lambda at: {"at": at}),
+    ],
+)
+def test_a_time_within_a_key(db, column, schema, wrap):
+    register(db, "s", record(k=schema, n="int"))
+    land(db, [None] * 3, [encode(db, "s", {"k": wrap(at), "n": n}) for n, at in enumerate(ISO)])
+    db.execute("CREATE TYPE moment AS (gone int, at timestamptz)")
+    db.execute("ALTER TYPE moment DROP ATTRIBUTE gone")
+    db.execute(f"CREATE TABLE target (k {column} PRIMARY KEY, n int)")
+    upsert(db)
+    assert_only_the_whole_microsecond_loads(db)
+
+
 def test_a_delete_does_not_take_its_neighbor(db):
     row = record(at=NANOS, n="int") | {"name": "Value"}
     register(db, "s", record(before=["null", row], after=["null", "Value"], op="string"))
