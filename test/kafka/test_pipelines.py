@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from support.landing import avro_body, avro_writer, columns_of, land, record, register
-from support.mock_kafka import ALL_BROKERS, needs_kafka
+from support.mock_kafka import ALL_BROKERS, FETCH, needs_kafka
 from support.pipelines import (
     NOT_A_FRAME,
     counts,
@@ -301,6 +301,18 @@ def test_only_its_id_tells_a_new_topic_that_starts_at_the_stored_offset(db, kafk
     seek(db, "earliest")
     run(db)
     assert ids(db) == ids(db, "healthy")
+
+
+def test_a_seek_whose_look_back_is_cut_short_loads_nothing_earlier(db, kafka):
+    write = avro_writer(db, record(id="int"))
+    for n in range(5):
+        kafka.produce("t", [{"value": write(id=n)}])
+    create_pipeline(db)
+    kafka.fail(FETCH, 0, confluent_kafka.KafkaError.OFFSET_OUT_OF_RANGE)
+    seek(db, "latest")
+    kafka.produce("t", [{"value": write(id=5)}])
+    run(db)
+    assert ids(db) == [5]
 
 
 def test_the_old_topic_never_outranks_the_new(db, kafka, other_kafka):

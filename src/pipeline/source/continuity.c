@@ -280,11 +280,18 @@ LookBack(SrOpenTopic *topic, int64 distance)
 		}
 	}
 	SrKafka()->assign(topic->reader, NULL, 0);
-	if (outcome != SR_KAFKA_FINISHED)
-		return false;
+
+	/* A run reads on from the last message, so an earlier one will not do. */
 	for (int i = 0; i < count; i++)
-		topic->places[ranges[i].partition].read_from = ranges[i].start;
-	return count > 0;
+	{
+		SrPlace *place = &topic->places[ranges[i].partition];
+
+		if (outcome == SR_KAFKA_FINISHED)
+			place->read_from = ranges[i].start;
+		else
+			place->last_offset = -1;
+	}
+	return outcome == SR_KAFKA_FINISHED && count > 0;
 }
 
 void
