@@ -18,7 +18,8 @@
  */
 extern void SrReadArguments(FunctionCallInfo fcinfo, const SrStruct *structs);
 
-/* The same, but requires none.  Returns the names of those that are not NULL.
+/*
+ * The same, but requires none.  Returns the names of those that are not NULL.
  */
 extern List *SrReadGivenArguments(FunctionCallInfo fcinfo,
 								  const SrStruct *structs);

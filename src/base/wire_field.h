@@ -3,7 +3,7 @@
  *		Walking Protobuf's fields without a schema.
  *
  * This is for descriptors, Kinesis aggregates and the like.  The format's
- *reader has its own faster routines.
+ * reader has its own faster routines.
  */
 #ifndef SR_WIRE_FIELD_H
 #define SR_WIRE_FIELD_H
@@ -37,7 +37,8 @@ typedef struct SrWireField
 	SrWireBytes bytes; /* empty unless the field has a length */
 } SrWireField;
 
-/* Move past a field.  False, without moving, at the end, a group or bad bytes.
+/*
+ * Move past a field.  False, without moving, at the end, a group or bad bytes.
  */
 static inline bool
 SrWireNext(SrWireBytes *bytes, SrWireField *field)

@@ -14,7 +14,8 @@
 /* Of the result, in which a number such as 1e9999 is written out */
 #define MAX_LENGTH (8 * 1024 * 1024)
 
-/* JSON Schema cannot type all maps, so one is parsed as a record of this name.
+/*
+ * JSON Schema cannot type all maps, so one is parsed as a record of this name.
  */
 #define MAP_TITLE "Connect map"
 
@@ -174,7 +175,8 @@ SrConnectToJsonSchema(const char *text, int length, SrError *error)
 	return AppendSchema(&out, &schema, error) ? out.data : NULL;
 }
 
-/* Returns whether the type is, or has inside, one that is not read as written.
+/*
+ * Returns whether the type is, or has inside, one that is not read as written.
  */
 static bool
 FinishType(const SrType *type)

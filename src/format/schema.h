@@ -54,7 +54,8 @@ typedef struct SrSchema
 extern SrSchema *SrSchemaParse(const SrDefinition *definition,
 							   SrStrictness strictness, SrError *error);
 
-/* The same, but raises any warnings, and the error with the name if not NULL.
+/*
+ * The same, but raises any warnings, and the error with the name if not NULL.
  */
 extern SrSchema *SrSchemaRequire(const SrDefinition *definition,
 								 SrStrictness strictness, const char *name);

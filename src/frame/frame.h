@@ -98,7 +98,8 @@ extern bool SrFrameInflate(SrFrame *frame, const SrLimits *limits,
 extern bool SrFrameReadIndex(SrFrame *frame, SrIndexStyle style,
 							 SrMessageIndex *index, SrError *error);
 
-/* Before Apicurio's type name come a length, the tag of field 1 and a length.
+/*
+ * Before Apicurio's type name come a length, the tag of field 1 and a length.
  */
 #define SR_TYPE_NAME_START 3
 #define SR_TYPE_NAME_TAG 0x0A
@@ -121,8 +122,10 @@ SrIndexRulesOutName(const uint8 *index, const uint8 *end)
 		   (end - index > 1 && index[1] != SR_TYPE_NAME_TAG);
 }
 
-/* If a frame may name its type and a name does follow, take it off.  It has no
- * package. */
+/*
+ * If a frame may name its type and a name does follow, take it off.  It has no
+ * package.
+ */
 extern bool SrFrameReadTypeName(SrFrame *frame, const char **name, int *length);
 
 extern bool SrFrameHeaderTooLong(const SrFrame *frame,

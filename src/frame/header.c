@@ -100,7 +100,8 @@ PartNamed(const text *name, SrHeaderKind kind)
 	return NPARTS;
 }
 
-/* See SR_APICURIO_HEADER.  An id of another length is left out, and so fails.
+/*
+ * See SR_APICURIO_HEADER.  An id of another length is left out, and so fails.
  */
 static const bytea *
 JoinApicurioHeaders(const bytea *const *parts)

@@ -10,7 +10,8 @@ typedef enum SrHeaderKind
 	SR_HEADER_VALUE_SCHEMA,
 	SR_HEADER_KEY_SCHEMA,
 
-	/* As JSON, in the delete and in the create that stand for a change of key
+	/*
+	 * As JSON, in the delete and in the create that stand for a change of key
 	 */
 	SR_HEADER_NEW_KEY,
 	SR_HEADER_OLD_KEY

@@ -12,7 +12,8 @@
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #else
-/* Version 16 joined the checks for each kind of object, and added SET ROLE's.
+/*
+ * Version 16 joined the checks for each kind of object, and added SET ROLE's.
  */
 #define object_aclcheck(catalog, object, role, mode) \
 	SR_ACLCHECK_##catalog(object, role, mode)

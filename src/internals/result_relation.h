@@ -13,7 +13,8 @@ typedef bool TU_UpdateIndexes;
 #define TU_All true
 #endif
 
-/* With the table's indexes open, until ExecCloseIndices.  It has no triggers.
+/*
+ * With the table's indexes open, until ExecCloseIndices.  It has no triggers.
  */
 extern ResultRelInfo *SrOpenResultRelation(Relation table);
 

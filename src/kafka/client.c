@@ -67,8 +67,10 @@ SrKafkaErrorIsTransient(rd_kafka_resp_err_t error)
 			return true;
 		default:
 #if RD_KAFKA_VERSION >= 0x020a0000
-			/* These releases drop a first connection once they know the
-			 * brokers. */
+			/*
+			 * These releases drop a first connection once they know the
+			 * brokers.
+			 */
 			return error == RD_KAFKA_RESP_ERR__DESTROY_BROKER;
 #else
 			return false;

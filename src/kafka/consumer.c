@@ -256,8 +256,10 @@ SrKafkaOffsetsForTime(SrKafkaConsumer *consumer, const SrKafkaRange *ranges,
 		if (offsets[i] >= 0)
 			continue;
 
-		/* A broker that keeps no index of times finds nothing since 1970
-		 * either. */
+		/*
+		 * A broker that keeps no index of times finds nothing since 1970
+		 * either.
+		 */
 		if (oldest == NULL)
 			oldest = AskOffsets(consumer, ranges, count, 0);
 		offsets[i] = oldest[i] >= 0 ? PG_INT64_MAX : 0;

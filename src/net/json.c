@@ -16,7 +16,8 @@ ReleaseTree(void *tree)
 	json_decref(tree);
 }
 
-/* Users' metadata may have what a tree cannot hold, but nothing that we read.
+/*
+ * Users' metadata may have what a tree cannot hold, but nothing that we read.
  */
 json_t *
 SrReplyParse(const char *text)

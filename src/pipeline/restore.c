@@ -211,8 +211,10 @@ SrNoteDumpedSource(Jsonb *more_options, Oid source)
 	{
 		Oid table = lfirst_oid(cell);
 
-		/* A worker of pg_dump must not wait behind DDL that waits for its
-		 * leader. */
+		/*
+		 * A worker of pg_dump must not wait behind DDL that waits for its
+		 * leader.
+		 */
 		if (!ConditionalLockRelationOid(table, AccessShareLock))
 			return DatumGetJsonbP(options);
 		if (get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE)

@@ -24,8 +24,10 @@
  */
 #define MAX_ATTEMPTS 100
 
-/* A worker pauses for at least this long, and spends at most a tenth of its
- * time looking. */
+/*
+ * A worker pauses for at least this long, and spends at most a tenth of its
+ * time looking.
+ */
 #define MIN_PAUSE_US 500000
 #define PAUSE_FACTOR 10
 

@@ -109,7 +109,8 @@ AddName(SchemaFiles *set, SchemaFile *file, const char *text, Claim claim)
 		name->rival = file;
 }
 
-/* The path as imports spell it, also if it comes from Windows or from "find ."
+/*
+ * The path as imports spell it, also if it comes from Windows or from "find ."
  */
 static const char *
 CleanPath(const char *given)
@@ -309,7 +310,8 @@ DraftToSend(const SchemaFile *file)
 		return (SrDraft){
 			{given->format, given->format->inline_references(given)}};
 
-	/* The registry's text of an import may be laid out differently from ours.
+	/*
+	 * The registry's text of an import may be laid out differently from ours.
 	 */
 	return SrDraftWithReferences(&file->subject, given->format, given->text,
 								 SrDefinitionCopy(&direct).references);
@@ -399,7 +401,8 @@ PutFile(FunctionCallInfo fcinfo, const SchemaFile *file)
 					: SrNullArg(UUIDOID)));
 }
 
-/* Register each file under a subject, with references to those that it imports.
+/*
+ * Register each file under a subject, with references to those that it imports.
  */
 SR_FUNCTION(sr_register_files);
 Datum

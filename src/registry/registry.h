@@ -96,7 +96,8 @@ typedef struct SrRegistryMethods
 {
 	SrRegistryKind kind;
 
-	/* A remote registry is set while the first of these, a text, is not empty.
+	/*
+	 * A remote registry is set while the first of these, a text, is not empty.
 	 */
 	const SrSetting *settings;
 	Size options_size;

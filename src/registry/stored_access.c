@@ -178,7 +178,8 @@ ReplacePrefix(const char *old, const char *new)
 					 copy_tables[i]),
 			SR_ARGS(SrTextArg(old), SrTextArg(new)));
 
-		/* The update misses rows that are newer than a transaction's snapshot.
+		/*
+		 * The update misses rows that are newer than a transaction's snapshot.
 		 */
 		if (SrCatalogReadLatest(find, SR_ARGS(SrTextArg(old))).count > 0)
 			ereport(

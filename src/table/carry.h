@@ -31,7 +31,8 @@ extern List *SrCarriedColumns(const SrSourceOptions *options);
 /* The others, as SrCarriedFields */
 extern List *SrCarriedFields(const SrSourceOptions *options);
 
-/* Raises an error for a field of any key but this column's, which may be NULL.
+/*
+ * Raises an error for a field of any key but this column's, which may be NULL.
  */
 extern void SrCheckCarriedKey(const SrSourceOptions *options,
 							  const char *key_column);

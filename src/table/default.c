@@ -110,7 +110,8 @@ SrExactText(Oid typid, Datum value)
 	return text;
 }
 
-/* A default that no message could hold either, such as a NUL, counts as none.
+/*
+ * A default that no message could hold either, such as a NUL, counts as none.
  */
 char *
 SrFieldDefaultText(const SrSchema *schema, const SrField *field,

@@ -26,7 +26,8 @@ typedef struct SrFilter
 extern SrFilter *SrFilterParse(Oid source, const char *text,
 							   const char *argument);
 
-/* For a statement under the current settings.  The source's alias may be NULL.
+/*
+ * For a statement under the current settings.  The source's alias may be NULL.
  */
 extern char *SrFilterSql(const SrFilter *filter, const char *alias);
 

@@ -473,7 +473,8 @@ SrFindFieldByAnyName(const SrType *record, const char *name,
 			found = i;
 	}
 
-	/* Another field may have taken over an old name, so try the newest first.
+	/*
+	 * Another field may have taken over an old name, so try the newest first.
 	 */
 	for (int i = list_length(names) - 1; found < 0 && i >= 0; i--)
 		found = SrTypeFindField(record, list_nth(names, i),

@@ -63,7 +63,8 @@ extern void SrCheckReaderVersion(const SrSourceOptions *options);
 /* Tie the options to the registries that now answer for them. */
 extern void SrPinRegistries(SrSourceOptions *options);
 
-/* The tables of the options' arguments, but for the source; then the caller's
+/*
+ * The tables of the options' arguments, but for the source; then the caller's
  */
 extern const SrStruct *SrSourceStructsWith(SrSourceOptions *options,
 										   const SrStruct *own);

@@ -30,7 +30,8 @@ extern void SrKeepReader(const SrSourceOptions *options);
 extern bool SrCatchUpReader(SrSourceOptions *options,
 							const SrSchemaKey *producer);
 
-/* The reader as if it had written a message, to give a column set its columns
+/*
+ * The reader as if it had written a message, to give a column set its columns
  */
 extern SrProducer SrReaderAsProducer(const SrSourceOptions *options);
 

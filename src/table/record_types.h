@@ -21,7 +21,8 @@ extern void SrRecordTypesAdd(SrRecordTypes *types,
 							 const SrSourceOptions *options,
 							 const SrProducer *producer);
 
-/* Whether a type is among the loaded ones.  One without a name is if none has.
+/*
+ * Whether a type is among the loaded ones.  One without a name is if none has.
  */
 extern bool SrRecordTypesHave(const SrRecordTypes *types, const SrType *type);
 

@@ -16,7 +16,8 @@
 
 extern void SrColumnType(const SrType *type, Oid *typid, int32 *typmod);
 
-/* Whether that is the column's type once the type, or its items, are made bare
+/*
+ * Whether that is the column's type once the type, or its items, are made bare
  */
 extern bool SrIsBareColumnType(const SrType *type, Oid typid);
 

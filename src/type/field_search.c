@@ -252,7 +252,8 @@ SearchLoosely(Search *search, Unmatched *column, const char *rest,
 	}
 }
 
-/* Try aliases and snake case.  An alias is not for a field that has a column.
+/*
+ * Try aliases and snake case.  An alias is not for a field that has a column.
  */
 static List *
 MatchLoosely(Search *search, Unmatched *column, int count, List **paths)

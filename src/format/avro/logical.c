@@ -135,7 +135,8 @@ CountTypos(const char *written, const char *meant)
 							  1, true);
 }
 
-/* The logical type that is spelled most like the name, or NULL if none is near
+/*
+ * The logical type that is spelled most like the name, or NULL if none is near
  */
 static const char *
 NearestLogicalType(const char *name)

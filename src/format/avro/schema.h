@@ -56,7 +56,8 @@ SrAvroFindNullBranch(const SrType *type)
 	return -1;
 }
 
-/* Whether a branch of the type has this name, as Avro's JSON encoding spells it
+/*
+ * Whether a branch of the type has this name, as Avro's JSON encoding spells it
  */
 extern bool SrAvroHasBranchNamed(const SrType *type, const char *name,
 								 int length);

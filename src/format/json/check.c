@@ -228,7 +228,8 @@ CheckTarget(Checker *checker, const SrValue *target)
 		   CheckPlace(checker, SrJsonPlaceOf(checker->document, target));
 }
 
-/* A dynamic reference may lead to an anchor of any resource on the way to it.
+/*
+ * A dynamic reference may lead to an anchor of any resource on the way to it.
  */
 static void
 AddDynamicAnchors(Checker *checker, const SrJsonPlace *place)

@@ -70,7 +70,8 @@ OwnerOfField(const SrSchema *schema, const char *name)
 	return properties && SrJsonKeyword(properties, name) ? "$" : NULL;
 }
 
-/* A $ref that the text cannot resolve names a file by its path, or by its $id.
+/*
+ * A $ref that the text cannot resolve names a file by its path, or by its $id.
  */
 static bool
 Outline(const char *path, const char *text, SrOutline *outline, SrError *error)

@@ -42,7 +42,8 @@ FollowPointer(SrJsonLoader *loader, const SrValue *resource,
 	return SrJsonAddPlace(loader, &start);
 }
 
-/* Look up the reference in a keyword.  Sets *fragment to what follows its "#".
+/*
+ * Look up the reference in a keyword.  Sets *fragment to what follows its "#".
  */
 static bool
 FindTarget(SrJsonLoader *loader, SrJsonPlace *place, const char *keyword,

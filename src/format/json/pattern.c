@@ -158,8 +158,10 @@ static const char *const categories[][2] = {
 	{"punct", "P"},
 };
 
-/* If an escape such as \p{Letter} starts here, respell it and return its
- * length. */
+/*
+ * If an escape such as \p{Letter} starts here, respell it and return its
+ * length.
+ */
 static int
 AppendCategory(StringInfo result, const char *at, const char *end)
 {

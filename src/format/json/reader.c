@@ -66,7 +66,8 @@ FindDeclared(const SrType *record, const SrWant *want,
 	return position;
 }
 
-/* A closed schema has no place for the property, so a full row would lose it.
+/*
+ * A closed schema has no place for the property, so a full row would lose it.
  */
 static bool
 CheckUndeclared(SrBuilder *builder, const SrType *record, const SrWant *want,

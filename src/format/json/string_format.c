@@ -30,7 +30,8 @@
 
 #define DATE_LENGTH 10
 
-/* RFC 4291: eight groups, or fewer with "::".  IPv4 may stand for the last two.
+/*
+ * RFC 4291: eight groups, or fewer with "::".  IPv4 may stand for the last two.
  */
 #define OCTET "(?:25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)"
 #define IPV4 OCTET "(?:\\." OCTET "){3}"

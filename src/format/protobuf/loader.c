@@ -238,7 +238,8 @@ SrProtoSchemaParse(SrSchema *schema, SrStrictness strictness, SrError *error)
 	return true;
 }
 
-/* An import is relative to a folder, which may be any of those above the file.
+/*
+ * An import is relative to a folder, which may be any of those above the file.
  */
 bool
 SrProtoOutline(const char *path, const char *text, SrOutline *outline,

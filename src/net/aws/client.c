@@ -114,7 +114,8 @@ SrAwsRequest(const SrAwsOptions *aws, const char *endpoint)
 						 .path = "/",
 						 .ca_file = aws->http->ca_file};
 
-	/* A private authority, perhaps meant for Confluent, cannot vouch for AWS.
+	/*
+	 * A private authority, perhaps meant for Confluent, cannot vouch for AWS.
 	 */
 	if (request.ca_file[0] == '\0' || pg_str_endswith(endpoint, Domain(aws)))
 		request.ca_file = SrEnvironment("AWS_CA_BUNDLE");

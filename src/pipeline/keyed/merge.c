@@ -188,7 +188,8 @@ Execute(SrMerge *merge, SrStatement *statement)
 	return SrSqlExecute(statement);
 }
 
-/* Only probing keeps the order, in which a unique value may pass between rows.
+/*
+ * Only probing keeps the order, in which a unique value may pass between rows.
  */
 void
 SrMergeApply(SrMerge *merge)

@@ -92,7 +92,8 @@ TakePartner(Replacement *work, int fold, const SrRow *row)
 	return NULL;
 }
 
-/* Give one of a fold's rows the values for which its message had placeholders.
+/*
+ * Give one of a fold's rows the values for which its message had placeholders.
  */
 static SrRow
 CompleteRow(const Replacement *work, const SrFold *fold, const SrRow *row,

@@ -33,7 +33,8 @@
 /* Has columns c0, c1 and so on, then n: the position in the list of changes */
 #define GIVEN "sr_given"
 
-/* Its statement gives n, the stored row, and the given row in the same types.
+/*
+ * Its statement gives n, the stored row, and the given row in the same types.
  */
 typedef struct Probe
 {
@@ -233,7 +234,8 @@ AddProbes(List *probes, const SrTargetTable *target, Oid member)
 		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
 		List *keys = KeysOf(index, table);
 
-		/* The index of a partitioned target stands for its partitions' parts.
+		/*
+		 * The index of a partitioned target stands for its partitions' parts.
 		 */
 		if (index->rd_index->indisunique && index->rd_index->indisvalid &&
 			(member == target->pipeline->target ||

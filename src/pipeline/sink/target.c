@@ -438,8 +438,10 @@ SrTargetPrepare(SrTargetTable *target, SrSlice *slice, bool exclusive)
 						  SrEventHeader(target, event, SR_HEADER_VALUE_SCHEMA),
 						  &message, &error))
 		{
-			/* A frame that does not fit its schema may show that to be
-			 * outdated. */
+			/*
+			 * A frame that does not fit its schema may show that to be
+			 * outdated.
+			 */
 			if (error.schema != NULL && SrKeyIsRegistered(&message.frame.key))
 				SrCheckSchemaUnchanged(
 					SrDecoderRegistries(target->payload_frames),

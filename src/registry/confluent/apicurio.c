@@ -51,7 +51,8 @@ NativeBaseUrls(const SrRegistry *registry)
 	return base_urls;
 }
 
-/* A schema comes as bare text, so a proxy's page can be told only by its look.
+/*
+ * A schema comes as bare text, so a proxy's page can be told only by its look.
  */
 static SrVerdict
 JudgeReply(const SrReply *reply)
