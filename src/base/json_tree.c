@@ -12,8 +12,8 @@
 #include <dlfcn.h>
 #include <math.h>
 
-#include "miscadmin.h"
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 
 #include "base/json_tree.h"
 

@@ -24,12 +24,12 @@
 #include "pipeline/blame.h"
 #include "pipeline/choose.h"
 #include "pipeline/dead_letter.h"
-#include "pipeline/health.h"
-#include "pipeline/sink.h"
-#include "pipeline/source.h"
 #include "pipeline/gap.h"
+#include "pipeline/health.h"
 #include "pipeline/owner.h"
 #include "pipeline/query_settings.h"
+#include "pipeline/sink.h"
+#include "pipeline/source.h"
 
 SR_FUNCTION(sr_forget);
 

@@ -15,18 +15,18 @@
 #include "base/catalog.h"
 #include "pipeline/dead_letter.h"
 #include "pipeline/definition.h"
+#include "pipeline/gap.h"
+#include "pipeline/owner.h"
+#include "pipeline/query_settings.h"
 #include "pipeline/restore.h"
 #include "pipeline/sink.h"
 #include "pipeline/source.h"
 #include "pipeline/state.h"
+#include "pipeline/tables.h"
 #include "pipeline/unlogged.h"
 #include "table/ddl.h"
 #include "table/reader.h"
 #include "table/source.h"
-#include "pipeline/tables.h"
-#include "pipeline/gap.h"
-#include "pipeline/owner.h"
-#include "pipeline/query_settings.h"
 
 SR_FUNCTION(sr_create_pipeline_0_2);
 SR_FUNCTION(sr_drop_pipeline);

@@ -11,9 +11,9 @@
 #include "base/catalog.h"
 #include "base/saved.h"
 #include "internals/postgres_version.h"
+#include "pipeline/owner.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/state.h"
-#include "pipeline/owner.h"
 
 static const SrKeyword mode_keywords[] = {
 	{"append", SR_PIPELINE_APPEND, false},

@@ -9,9 +9,9 @@
 
 #include "base/arguments.h"
 #include "base/extension.h"
+#include "pipeline/definition.h"
 #include "pipeline/run.h"
 #include "registry/resolver.h"
-#include "pipeline/definition.h"
 
 SR_FUNCTION(sr_run_0_2);
 SR_FUNCTION(sr_retry_0_2);

@@ -19,6 +19,8 @@
 #include "base/arguments.h"
 #include "base/catalog.h"
 #include "pipeline/choose.h"
+#include "pipeline/gap.h"
+#include "pipeline/owner.h"
 #include "pipeline/query_settings.h"
 #include "pipeline/rebuild.h"
 #include "pipeline/rebuild_compare.h"
@@ -26,11 +28,9 @@
 #include "pipeline/run.h"
 #include "pipeline/sink.h"
 #include "pipeline/source.h"
+#include "pipeline/state.h"
 #include "pipeline/status.h"
 #include "registry/resolver.h"
-#include "pipeline/gap.h"
-#include "pipeline/owner.h"
-#include "pipeline/state.h"
 
 SR_FUNCTION(sr_rebuild);
 

@@ -19,7 +19,10 @@
 #include "base/role_settings.h"
 #include "pipeline/batch.h"
 #include "pipeline/dead_letter.h"
+#include "pipeline/gap.h"
 #include "pipeline/health.h"
+#include "pipeline/owner.h"
+#include "pipeline/query_settings.h"
 #include "pipeline/restore.h"
 #include "pipeline/run.h"
 #include "pipeline/sink.h"
@@ -27,9 +30,6 @@
 #include "pipeline/unlogged.h"
 #include "pipeline/waiting.h"
 #include "table/source.h"
-#include "pipeline/gap.h"
-#include "pipeline/owner.h"
-#include "pipeline/query_settings.h"
 
 struct SrRunner
 {

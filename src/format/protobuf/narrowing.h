@@ -5,8 +5,8 @@
 #ifndef SR_PROTOBUF_NARROWING_H
 #define SR_PROTOBUF_NARROWING_H
 
-#include "format/protobuf/model.h"
 #include "format/format.h"
+#include "format/protobuf/model.h"
 
 /* For two types that can read each other: whether some value would change */
 extern bool SrProtoNarrows(SrProtoType reader, SrProtoType writer);

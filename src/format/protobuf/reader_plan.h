@@ -5,8 +5,8 @@
 #ifndef SR_PROTOBUF_READER_PLAN_H
 #define SR_PROTOBUF_READER_PLAN_H
 
-#include "format/protobuf/model.h"
 #include "format/format.h"
+#include "format/protobuf/model.h"
 
 /* An op is one of these, or the SrProtoType of a scalar to read into a cell. */
 typedef enum SrProtoOp

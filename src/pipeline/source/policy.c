@@ -27,8 +27,8 @@
 #include "pipeline/blame.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/source/policy.h"
-#include "table/source.h"
 #include "pipeline/tables.h"
+#include "table/source.h"
 
 typedef struct Policy
 {

@@ -18,15 +18,15 @@
 #include "utils/snapmgr.h"
 
 #include "base/extension.h"
+#include "pipeline/gap.h"
 #include "pipeline/source.h"
 #include "pipeline/source/capture.h"
 #include "pipeline/source/policy.h"
 #include "pipeline/source/queue.h"
 #include "pipeline/source/trigger.h"
+#include "pipeline/tables.h"
 #include "table/lookup.h"
 #include "table/source.h"
-#include "pipeline/tables.h"
-#include "pipeline/gap.h"
 
 /* Only bytes can be framed, and then the first keys tell whether they are. */
 static void
