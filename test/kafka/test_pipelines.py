@@ -464,3 +464,13 @@ def test_a_topic_is_filtered_altered_and_rebuilt(db, send, options):
     assert one(db, "SELECT sr_forget('p', 'kafka_offset = 9')") == 0
     db.execute("SELECT sr_alter_pipeline('p', reset => '{filter}', rebuild => true)")
     assert (ids(db), counts(db)) == (list(range(9)), (0, 9, 0, 0))
+
+
+def test_a_place_keeps_its_topic_id_through_many_slices(db, send):
+    send(range(3))
+    create_pipeline(db)
+    run(db)
+    db.execute("UPDATE sr_pipeline_offset SET topic_id = repeat('f', 32)")
+    send(range(3, 30_000))
+    run(db)
+    assert rows(db, "SELECT DISTINCT topic_id FROM sr_pipeline_offset") == [("f" * 32,)]

@@ -74,7 +74,7 @@ SrTopicWritePlace(SrOpenTopic *topic, int32 partition)
 
 	/* Offset 0 is the start of any topic. */
 	if (topic->id != NULL && topic->id[0] != '\0' && place.next > 0)
-		place.topic_id = topic->id;
+		namestrcpy(&place.topic_id, topic->id);
 	SrPlaceWrite(topic->pipeline, partition, &place);
 }
 
@@ -130,7 +130,7 @@ TakeSome(SrOpenTopic *topic, SrTopicBatch *batch)
 static const char *
 CompareId(SrOpenTopic *topic, int32 partition)
 {
-	const char *stored = topic->places[partition].topic_id;
+	const char *stored = NameStr(topic->places[partition].topic_id);
 
 	if (stored[0] == '\0')
 		return NULL;

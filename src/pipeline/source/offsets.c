@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
 #include "utils/timestamp.h"
 
 #include "base/catalog.h"
@@ -69,8 +70,9 @@ SrPlacesRead(int32 pipeline, int *count)
 					  DatumGetInt64(values[PLACE_NEWEST_TIME]),
 					  DatumGetInt64(values[PLACE_LAST_OFFSET]),
 					  (uint32) DatumGetInt64(values[PLACE_LAST_CHECKSUM]),
-					  DatumGetTimestampTz(values[PLACE_ADVANCED_AT]),
-					  TextDatumGetCString(values[PLACE_TOPIC_ID])};
+					  DatumGetTimestampTz(values[PLACE_ADVANCED_AT])};
+		namestrcpy(&places[partition].topic_id,
+				   TextDatumGetCString(values[PLACE_TOPIC_ID]));
 	}
 	SrStateEndScan(&scan);
 	SrStateClose(table);
@@ -87,14 +89,15 @@ SrPlacesRead(int32 pipeline, int *count)
 static void
 Store(const char *sql, int32 pipeline, int32 partition, const SrPlace *place)
 {
-	SrCatalogRunOften(
-		sql,
-		SR_ARGS(SrIntArg(pipeline), SrIntArg(partition),
-				SrTextArg(place->topic), SrBigintArg(place->next),
-				SrBigintArg(place->read_from), SrBigintArg(place->newest_time),
-				SrBigintArg(place->last_offset),
-				SrBigintArg(place->last_checksum), SrTextArg(place->topic_id)),
-		SR_SQL_WRITE);
+	SrCatalogRunOften(sql,
+					  SR_ARGS(SrIntArg(pipeline), SrIntArg(partition),
+							  SrTextArg(place->topic), SrBigintArg(place->next),
+							  SrBigintArg(place->read_from),
+							  SrBigintArg(place->newest_time),
+							  SrBigintArg(place->last_offset),
+							  SrBigintArg(place->last_checksum),
+							  SrTextArg(NameStr(place->topic_id))),
+					  SR_SQL_WRITE);
 }
 
 void

@@ -28,14 +28,16 @@ typedef struct SrPlace
 	uint32 last_checksum;
 
 	TimestampTz advanced_at;
-	const char *topic_id; /* empty if it is not known */
+
+	/* Empty if not known.  No pointer, as a place outlives its slice. */
+	NameData topic_id;
 } SrPlace;
 
 /* A place at which nothing has been read yet */
 static inline SrPlace
 SrNewPlace(const char *topic, int64 next)
 {
-	return (SrPlace){topic, next, next, PG_INT64_MIN, -1, .topic_id = ""};
+	return (SrPlace){topic, next, next, PG_INT64_MIN, -1};
 }
 
 /* As last committed, by partition */

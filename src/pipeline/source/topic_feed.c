@@ -324,7 +324,8 @@ SrTopicFeed(const SrPipeline *pipeline, SrKafkaPool *pool, bool in_worker)
 		SrPlaceAdd(pipeline->id, i, topic->name);
 	for (int i = 0; i < topic->count; i++)
 	{
-		if (Pending(topic, i) > 0 && topic->places[i].topic_id[0] == '\0')
+		if (Pending(topic, i) > 0 &&
+			NameStr(topic->places[i].topic_id)[0] == '\0')
 			SrTopicLearnId(topic);
 	}
 
