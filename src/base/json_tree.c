@@ -12,7 +12,6 @@
 #include <dlfcn.h>
 #include <math.h>
 
-#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 
 #include "base/json_tree.h"
@@ -73,22 +72,20 @@ NewObject(void)
 static bool
 Fail(Parser *parser, const char *problem)
 {
-	const char *line_start = parser->start;
 	int line = 1;
+	int column = 1;
 
+	/* pg_mbstrlen would raise an error for a reply that is not UTF-8. */
 	for (const char *at = parser->start; at < parser->at; at++)
 	{
-		if (*at == '\n')
-		{
-			line++;
-			line_start = at + 1;
-		}
+		bool starts_character = (*at & 0xC0) != 0x80;
+
+		line += *at == '\n';
+		column = *at == '\n' ? 1 : column + starts_character;
 	}
-	return SrFail(
-		parser->error, SR_ERRCODE_BAD_SCHEMA,
-		"%s is not valid JSON: %s at line %d, column %d", parser->title,
-		problem, line,
-		pg_mbstrlen_with_len(line_start, (int) (parser->at - line_start)) + 1);
+	return SrFail(parser->error, SR_ERRCODE_BAD_SCHEMA,
+				  "%s is not valid JSON: %s at line %d, column %d",
+				  parser->title, problem, line, column);
 }
 
 /* The first byte of the next token.  An unclosed comment counts as a token. */

@@ -82,6 +82,7 @@ def test_the_setting_decides_wide_ids_only(db, apicurio):
     [
         (html(200), "08P01"),
         (html(404), "08P01"),
+        (status(200, b"// caf\xe9"), "08P01"),
         (status(404, {"error_code": 404, "name": "NotFoundException"}), "08P01"),
         (status(403), "28000"),
         (status(503), "08006"),
