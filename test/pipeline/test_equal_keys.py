@@ -12,13 +12,19 @@ UNCHANGED = "__debezium_unavailable_value"
 
 
 @pytest.fixture(autouse=True)
-def landing(db):
+def landing(db, request):
     db.execute(
         """CREATE EXTENSION citext;
-           CREATE COLLATION any_case
-               (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
            CREATE TABLE landing (off int, key text, payload bytea)"""
     )
+    if "any_case" not in request.node.name:
+        return
+    if not one(
+        db, "SELECT count(*) FROM pg_collation WHERE collprovider = 'i' AND collname <> 'unicode'"
+    ):
+        pytest.skip("needs a PostgreSQL with ICU")
+    db.execute("""CREATE COLLATION any_case
+                      (provider = icu, locale = 'und-u-ks-level2', deterministic = false)""")
 
 
 @pytest.fixture(params=[1, 100], ids=["one by one", "at once"])
