@@ -26,9 +26,12 @@ def send(db):
         ("id", 1, bytes(15)),
         ("name", 2, POSITION_START + b"\x04\x09short"),
         ("name", 2, POSITION_START + b"\x04\xff\xff\xff\xff\x0f"),
+        ("n", 2, POSITION_START + b"\x03\x031\xff5"),
+        ("n", 2, POSITION_START + b"\x03\x051.2.3"),
+        ("n", 2, POSITION_START + b"\x03\x0a1e+9999999"),
     ],
 )
-def test_position_that_is_cut_short_is_no_outage(db, send, order_by, version, position):
+def test_damaged_position_is_no_outage_or_bad_row(db, send, order_by, version, position):
     create(db, mode="upsert", target_key="{key}", order_by=f"{{{order_by}}}")
     send(1)
     run(db)
@@ -37,6 +40,32 @@ def test_position_that_is_cut_short_is_no_outage(db, send, order_by, version, po
     with fails("XX001", "history is corrupt"):
         run(db)
     assert counts(db) == (1, 1, 0, 0)
+
+
+@pytest.mark.parametrize("kind", ["double", "numeric"])
+def test_no_sound_number_is_taken_for_damage(db, kind):
+    numbers = [
+        "-Infinity",
+        "-1.5e300",
+        "-2",
+        "-1e-7",
+        "0",
+        "5e-324",
+        "0.25",
+        "1e20",
+        "Infinity",
+        "NaN",
+    ]
+    db.execute("CREATE TABLE landing (n numeric, payload bytea)")
+    write = avro_writer(db, record(key="int", value="double"))
+    order_by = {"double": "{payload.value}", "numeric": "{n}"}[kind]
+    create(db, mode="upsert", target_key="{key}", order_by=order_by)
+    for number in [*numbers, "1"]:
+        db.execute(
+            "INSERT INTO landing VALUES (%s, %s)", [number, write(key=1, value=float(number))]
+        )
+        run(db)
+    assert counts(db) == (0, len(numbers), 1, 0)
 
 
 def test_queued_timestamp_out_of_range(db, send):

@@ -20,6 +20,7 @@
 
 /* No position has more digits, and numeric_in takes so many. */
 #define MAX_DIGITS 1000
+#define MAX_EXPONENT_DIGITS 3
 
 /* These numbers are stored, and must never change. */
 enum
@@ -375,6 +376,28 @@ SrUnpackBytes(StringInfo in, int length)
 	return in->data + in->cursor - length;
 }
 
+/* Whether numeric_normalize or float8out could have written the text */
+static bool
+IsNumber(const char *data, int length)
+{
+	int digits = TrailingDigits(data, length);
+	float8 ignored;
+
+	if (digits == 0)
+		return SrParseNonFinite(data, length, &ignored);
+	length -= digits;
+	if (digits <= MAX_EXPONENT_DIGITS && length > 2 &&
+		data[length - 2] == 'e' &&
+		(data[length - 1] == '+' || data[length - 1] == '-'))
+	{
+		digits = TrailingDigits(data, length - 2);
+		length -= 2 + digits;
+	}
+	if (length > 0 && data[length - 1] == '.')
+		length -= 1 + TrailingDigits(data, length - 1);
+	return digits > 0 && (length == 0 || (length == 1 && data[0] == '-'));
+}
+
 SrOrdinal
 SrUnpackOrdinal(StringInfo in)
 {
@@ -386,6 +409,11 @@ SrUnpackOrdinal(StringInfo in)
 	{
 		ordinal.length = (int32) SrUnpackUnsigned(in);
 		ordinal.data = SrUnpackBytes(in, ordinal.length);
+
+		/* numeric_in's own error would blame the event being compared. */
+		if (ordinal.kind == SR_ORDINAL_NUMERIC &&
+			!IsNumber(ordinal.data, ordinal.length))
+			SrReportCorruptHistory();
 	}
 	else if (ordinal.kind != SR_ORDINAL_NONE)
 		ordinal.number = SrZigzagDecode(SrUnpackUnsigned(in));

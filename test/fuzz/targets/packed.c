@@ -228,9 +228,6 @@ CheckHistory(SrHistories *histories, bytea *key)
 	history.changed = true;
 	SrHistoryWrite(histories, &history);
 	again = SrHistoryRead(histories, key);
-
-	/* A number's digits are not parsed until it is compared. */
-	sr_fuzz_may_raise = true;
 	CheckSameOrder(histories->order, PositionsOf(&history),
 				   PositionsOf(&again));
 }
