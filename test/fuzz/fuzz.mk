@@ -37,7 +37,8 @@ build/fuzz/test/fuzz/%.o: COVERAGE =
 build/fuzz/%.o: %.c build/pg_config.txt | $(DESCRIPTOR).h build/generated/proto_builtins.inc
 	@mkdir -p $(@D)
 	$(CLANG_FOR_FUZZ) $(SANITIZERS) $(COVERAGE) -O1 -gline-tables-only -fPIC -MMD -MP \
-		-fno-strict-aliasing -fno-omit-frame-pointer -w \
+		-fno-strict-aliasing -fno-omit-frame-pointer \
+		-Wno-everything -Werror=implicit-function-declaration \
 		$(CPPFLAGS) -U_FORTIFY_SOURCE -include test/fuzz/instrument.h -c -o $@ $<
 
 build/fuzz/schema_registry.so: $(INSTRUMENTED) | build/fuzz/asan_start.so

@@ -11,6 +11,7 @@
 
 #include "../fuzz.h"
 #include "pipeline/history/histories.h"
+#include "pipeline/history/packed_key.h"
 #include "pipeline/history/segment_stack.h"
 #include "pipeline/keyed/key.h"
 #include "pipeline/packed.h"
