@@ -115,13 +115,22 @@ CompareColumn(Form_pg_attribute column, const char *printed, JsonbValue *member)
 	Oid function;
 	Oid ioparam;
 
+	/* A json column keeps an embedded document's text, even that of null. */
+	if (printed != NULL && column->atttypid == JSONOID)
+	{
+		Datum document =
+			DirectFunctionCall1(jsonb_in, CStringGetDatum(printed));
+
+		SrFuzzCheckSame("a json column", JsonbValueToJsonb(member),
+						DatumGetJsonbP(document));
+		return;
+	}
 	if ((printed == NULL) != (member->type == jbvNull))
 		elog(ERROR, "only one of column and jsonb is null");
 	if (printed == NULL || type_is_array(column->atttypid))
 		return;
 
-	if (member->type == jbvString && column->atttypid != JSONBOID &&
-		column->atttypid != JSONOID)
+	if (member->type == jbvString && column->atttypid != JSONBOID)
 		text = pnstrdup(member->val.string.val, member->val.string.len);
 	else
 		text = JsonbToCString(NULL, &JsonbValueToJsonb(member)->root, 0);
